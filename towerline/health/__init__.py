@@ -1,0 +1,1 @@
+"""Telling a broken upstream feed from a quiet one."""

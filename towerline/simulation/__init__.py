@@ -1,0 +1,1 @@
+"""A seeded simulator of an article feed, for the demo, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""Reading the items, users and events tables into a validated snapshot."""
