@@ -1,0 +1,1 @@
+"""Compiles, runs, submits and schedules the DAG: the only part of the library that imports kfp."""
