@@ -1,0 +1,1 @@
+"""The content model: similarity between items from their text and tags, with no events."""

@@ -1,0 +1,1 @@
+"""Writing a release's SavedModels and proving that they load."""

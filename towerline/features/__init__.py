@@ -1,0 +1,1 @@
+"""Vocabularies, numeric scaling and the time slices that fitting and judging keep to."""

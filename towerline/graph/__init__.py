@@ -1,0 +1,1 @@
+"""The one TensorFlow graph that turns weights and state into recommendations."""

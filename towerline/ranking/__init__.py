@@ -1,0 +1,1 @@
+"""The ranker, which orders the candidates of a feed."""

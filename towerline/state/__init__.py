@@ -1,0 +1,1 @@
+"""State: what the graph knows of items and users as of one time."""

@@ -1,0 +1,1 @@
+"""The two towers: encoders, presets, losses and fitting."""
