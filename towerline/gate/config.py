@@ -1,0 +1,7 @@
+"""The `gate` section of the config."""
+
+from towerline.settings import Section
+
+
+class GateConfig(Section):
+    """What a candidate must show before it is released."""
