@@ -1,0 +1,1 @@
+"""Immutable, numbered releases and the pointer that names the serving one."""

@@ -1,0 +1,1 @@
+"""One interface over a folder, Google Cloud Storage and S3."""
