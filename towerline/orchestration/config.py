@@ -1,11 +1,14 @@
 """The `deploy` section: the image, each step's resources, and the service that runs the pipeline."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
+from towerline.orchestration import cron
 from towerline.settings import Section
+
+Pipeline = Literal["train", "refresh"]
 
 _IMAGE = re.compile(r"[\w.\-:/]+?(?::(?P<tag>\w[\w.\-]{0,127}))?(?P<digest>@sha256:[0-9a-f]{64})?")
 _KUBERNETES_NAME = r"[a-z0-9]([a-z0-9.\-]{0,251}[a-z0-9])?"
@@ -18,6 +21,12 @@ def _pinned(image: str) -> str:
     if not match or not (match["digest"] or match["tag"] not in (None, "latest")):
         raise ValueError(f"{image!r} names no fixed image: end it in a version tag or a digest, never :latest")
     return image
+
+
+def _secret_name(name: str) -> str:
+    if not re.fullmatch(f"{_KUBERNETES_NAME}|{_SECRET_VERSION}", name):
+        raise ValueError("give the name of a secret that holds the URL, and not the URL, which would show in every run")
+    return name
 
 
 class Resources(Section):
@@ -59,6 +68,8 @@ class VertexConfig(Section):
     """The account that steps run as. It is required because Google's default account may edit the whole project."""
     network: str | None = None
     """A peered network, as projects/NUMBER/global/networks/NAME."""
+    endpoint: str | None = None
+    """The API's address where it is not the region's public one, as with Private Service Connect."""
 
 
 class S3Config(Section):
@@ -83,13 +94,15 @@ class DeployConfig(Section):
     """What every step gets."""
     steps: dict[str, Resources] = Field(default_factory=dict)
     """Exceptions, by the name of the step's component."""
+    schedules: dict[Pipeline, Annotated[str, AfterValidator(cron.check)]] = Field(default_factory=dict)
+    """When each pipeline runs, as five-field cron in UTC. `towerline schedule apply` puts them in force."""
     kubeflow: KubeflowConfig | None = None
     """Set this to run on Kubeflow."""
     vertex: VertexConfig | None = None
     """Set this to run on Vertex AI."""
     s3: S3Config = S3Config()
     """Needed on Kubeflow when the data or the root is on s3://."""
-    webhook_secret: str | None = Field(None, pattern=f"^({_KUBERNETES_NAME}|{_SECRET_VERSION})$")
+    webhook_secret: Annotated[str, AfterValidator(_secret_name)] | None = None
     """What holds the URL that each run's outcome is posted to: on Kubeflow a Secret with the key `url`, on Vertex AI
     a Secret Manager version, as projects/PROJECT/secrets/NAME/versions/latest."""
 

@@ -1,6 +1,8 @@
 """Post a run's outcome to a webhook, since a refused candidate leaves the run green."""
 
+import logging
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import requests
@@ -28,7 +30,7 @@ def notify(
     state: str,
     error: str | None = None,
     verdict: str | None = None,
-    reasons: tuple[str, ...] | list[str] = (),
+    reasons: Sequence[str] = (),
     release: int | None = None,
 ) -> None:
     """Post the outcome as JSON to the URL that `secret` (`deploy.webhook_secret`) holds. No secret, no post."""
@@ -52,7 +54,8 @@ def _url(secret: str) -> str:
 
 
 def _post(url: str, body: dict[str, Any]) -> None:
-    """The URL is a credential and the errors of `requests` quote it, so they are not passed on."""
+    """The URL is a credential. The HTTP libraries quote it in their errors and logs, so neither is passed on."""
+    logging.getLogger("urllib3").setLevel(logging.CRITICAL)
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
             session.mount(scheme, HTTPAdapter(max_retries=_RETRY))

@@ -1,0 +1,60 @@
+import socket
+
+import google.auth
+import pytest
+import yaml
+from click.testing import CliRunner
+from google.auth.credentials import AnonymousCredentials
+
+from tests.orchestration import fakes
+from towerline.cli.main import main
+from towerline.orchestration import submit
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """Google's clients get anonymous credentials, so none looks for real ones, and no other host can be resolved."""
+    resolve = socket.getaddrinfo
+
+    def only_loopback(host, *args, **kwargs):
+        assert host in ("127.0.0.1", "localhost"), f"a test tried to reach {host}"
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    monkeypatch.setattr(google.auth, "default", lambda *args, **kwargs: (AnonymousCredentials(), None))
+    monkeypatch.setattr(submit, "POLL_SECONDS", 0)
+
+
+@pytest.fixture
+def kubeflow():
+    with fakes.Kubeflow() as fake:
+        yield fake
+
+
+@pytest.fixture
+def vertex():
+    with fakes.Vertex() as fake:
+        yield fake
+
+
+@pytest.fixture(params=["kubeflow", "vertex"])
+def service(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def towerline(tmp_path):
+    """Run a command against a service, with `deploy` added to a working config's section of that name."""
+
+    def run(service, *command, **deploy):
+        config = {
+            "root": "gs://bucket/news",
+            "data": {"events": {"path": "gs://bucket/data/events.parquet"}},
+            "deploy": {"name": "news", "image": "example.com/pipeline:1", **service.settings, **deploy},
+        }
+        (tmp_path / "towerline.yaml").write_text(yaml.safe_dump(config))
+        return CliRunner().invoke(
+            main, [*command, "--config", str(tmp_path / "towerline.yaml")], catch_exceptions=False
+        )
+
+    return run
