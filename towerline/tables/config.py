@@ -1,5 +1,6 @@
 """Where the tables are, and how their columns and names map to the contracts."""
 
+import codecs
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -47,14 +48,25 @@ class TableConfig(Section):
     """Leave out rows that meet any of these rules."""
     time_format: str | None = None
     """A strptime format such as %d/%m/%Y %H:%M, or epoch_s, epoch_ms, epoch_us or epoch_ns. ISO 8601 needs none."""
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = "utf-8"
-    """The encoding of CSV files."""
+    encoding: str = "utf-8"
+    """The encoding of CSV files, such as cp1252 or utf-16."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where numbers such as 1,234 leave it open. The other mark then groups thousands."""
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The separator of CSV files, where it is not found by itself."""
     list_separator: Annotated[str, Field(min_length=1)] | None = None
     """What separates a list written as text. By default the first of bar, semicolon and comma that the column has."""
     float_ids: bool = False
     """Accept ids that were stored as floats, reading 17850.0 as 17850."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding: write one such as utf-8, cp1252 or utf-16") from None
+        return codecs.lookup(name).name
 
 
 class EventsConfig(TableConfig):
@@ -96,6 +108,8 @@ class DataConfig(Section):
     """Use only events this recent. Older ones, ratings and dismissals included, are forgotten."""
     max_unusable_share: Annotated[float, Field(ge=0, le=1)] = 0.05
     """Stop if more than this share of a table's rows cannot be used."""
+    max_unknown_item_share: Annotated[float, Field(ge=0, le=1)] = 0.8
+    """Stop if more than this share of events name an item that the items table lacks."""
     only: Only = Only()
 
     @field_validator("timezone")

@@ -1,0 +1,39 @@
+"""What the readers of every format have in common."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+BATCH_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a file, as the file has them."""
+
+    table: pa.Table
+    rows: np.ndarray
+    """Each row's number in the file, for messages and to keep ties in order."""
+    malformed: list[tuple[int, str]] = field(default_factory=list)
+    """The number and text of lines that could not be split into columns."""
+    skipped: int = 0
+    """Rows that were not read, because the file's own statistics put them before the look-back."""
+
+
+class Source(Protocol):
+    """An open file."""
+
+    columns: list[str]
+
+    def batches(self, columns: list[str]) -> Iterator[Batch]:
+        """The rows, with these columns in this order."""
+        ...
+
+
+def plain(name: str) -> str:
+    """A column or event name without case, spaces or punctuation: `User ID` and `userId` are both `userid`."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
