@@ -1,6 +1,7 @@
 """Read the config from YAML, with options over it."""
 
 import difflib
+import json
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -37,21 +38,27 @@ def load(file: Path | None, overrides: Mapping[str, object] = {}, *, data_dir: s
 
     Paths in the file are relative to its folder, or for tables to `data_dir` if that is given.
     """
-    document = _read(file) if file else {}
-    for key, value in overrides.items():
-        _set(document, key, value)
-    try:
-        config = Config.model_validate(document)
-    except ValidationError as error:
-        lines = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
-        raise InputError(f"{file or 'The options'} cannot be used:{lines}") from None
+    config = _validated(_read(file) if file else {}, overrides, str(file or "The options"))
 
     def absolute(key: str, path: str, folder: str | None = None) -> str:
         return locate(path, folder or (str(file.parent) if file and key not in overrides else "."))
 
     tables = {name: absolute(f"data.{name}.path", path, data_dir) for name, path in config.locations.items()}
-    paths = {key: absolute(key, path) for key in ("root", "pipeline") if (path := getattr(config, key))}
+    paths: dict[str, object] = {
+        key: absolute(key, path) for key in ("root", "pipeline") if (path := getattr(config, key))
+    }
+    if config.text.encoder.startswith(("/", ".", "~")):
+        paths["text"] = config.text.model_copy(update={"encoder": absolute("text.encoder", config.text.encoder)})
     return config.located(**tables).model_copy(update=paths)
+
+
+def parse(text: str, overrides: Mapping[str, object] = {}) -> Config:
+    """The config in a pipeline's JSON parameter, with `overrides` (by dotted key) over it."""
+    try:
+        document = json.loads(text)
+    except ValueError as error:
+        raise InputError(f"The config parameter is not JSON: {error}") from None
+    return _validated(document, overrides, "The config parameter")
 
 
 def locate(path: str, folder: str = ".") -> str:
@@ -76,16 +83,26 @@ def narrowed(config: Config, name: str) -> Config:
     return config.model_copy(update={"data": config.data.model_copy(update={"only": only})})
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _validated(document: object, overrides: Mapping[str, object], source: str) -> Config:
+    if not isinstance(document, dict):
+        raise InputError(f"{source} must hold keys and values, such as `root` and `data`")
+    # A heading whose keys are all commented out means the defaults.
+    document = {key: value for key, value in document.items() if value is not None or key not in Config.model_fields}
+    for key, value in overrides.items():
+        _set(document, key, value)
+    try:
+        return Config.model_validate(document)
+    except ValidationError as error:
+        lines = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise InputError(f"{source} cannot be used:{lines}") from None
+
+
+def _read(file: Path) -> object:
     try:
         with file.open(encoding="utf-8-sig") as stream:
-            document = yaml.load(stream, _Loader) or {}
+            return yaml.load(stream, _Loader) or {}
     except (OSError, UnicodeDecodeError, yaml.YAMLError) as error:
         raise InputError(f"{file} cannot be read as YAML: {error}") from None
-    if not isinstance(document, dict):
-        raise InputError(f"{file} must hold keys and values, such as `root: ./towerline-root`")
-    # A heading whose keys are all commented out means the defaults.
-    return {key: value for key, value in document.items() if value is not None or key not in Config.model_fields}
 
 
 def _set(document: dict[str, Any], dotted: str, value: object) -> None:

@@ -78,7 +78,7 @@ def tidy(registry: Registry) -> None:
 def _assemble(
     registry: Registry, proposal: Proposal, current: Pointer | None, export: Export, scratch: Path
 ) -> tuple[Weights, State, Path]:
-    """The weights and state to go out over `current`, and their export. It is built anew unless it is the proposal's."""
+    """The weights and state to go out over `current`, and their export: built anew if either changed."""
     weights, state = proposal.weights, proposal.state
     weights_from = inputs_from = proposal.folder
     if current and not ordering.keeps_own_weights(proposal, current):
