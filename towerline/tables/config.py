@@ -4,7 +4,7 @@ import codecs
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from towerline.settings import PositiveDuration, Section
 from towerline.tables.events import Event
@@ -12,8 +12,6 @@ from towerline.tables.events import Event
 
 class RowRule(Section):
     """Picks the rows that meet every condition given."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     column: str
     """The column, by its name in the file."""
@@ -35,8 +33,6 @@ class RowRule(Section):
 
 class TableConfig(Section):
     """One input table."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     path: str | None = None
     """A CSV, Parquet or JSON Lines file (text may be gzipped), or a folder or glob of them."""

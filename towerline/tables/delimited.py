@@ -66,7 +66,10 @@ class Delimited:
                 encoding=self._config.encoding,
             ),
             pyarrow.csv.ParseOptions(
-                self._delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+                delimiter=self._delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(map(str, range(len(self.columns))), pa.string())),
         )

@@ -75,7 +75,7 @@ def _workspace(timezone: str, erased: Collection[str]) -> Iterator[tuple[duckdb.
         with duckdb.connect(config=settings) as database:
             database.execute("SET enable_progress_bar = false")
             database.execute("SET TimeZone = ?", [timezone])
-            database.execute("CREATE TABLE erased AS SELECT unnest(?::VARCHAR[]) AS user_id", [list(erased)])
+            database.execute("CREATE TABLE erased AS SELECT unnest(?::VARCHAR[]) AS user_id", [list(erased)]).complete()
             yield database, Path(scratch)
 
 

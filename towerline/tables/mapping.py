@@ -17,7 +17,7 @@ def require_known_columns(contract: Contract, config: TableConfig) -> None:
         if name not in contract.columns:
             close = "".join(f" Did you mean {match}?" for match in get_close_matches(name, contract.columns, 1))
             raise InputError(
-                f"data.{contract.name}.columns has {name!r}, which is not a column of the {contract.name} table.{close} "
+                f"data.{contract.name}.columns has {name!r}, which is not a column of {contract.name}.{close} "
                 f"Write `contract column: your column`, with one of {', '.join(contract.columns)}."
             )
 

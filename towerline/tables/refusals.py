@@ -21,7 +21,7 @@ def require_valid_patterns(database: duckdb.DuckDBPyConnection, table: str, conf
         trials[config.time_format] = "try_strptime"
     for pattern, function in trials.items():
         try:
-            database.execute(f"SELECT {function}('', {literal(pattern)})")
+            database.execute(f"SELECT {function}('', {literal(pattern)})").fetchall()
         except duckdb.Error as error:
             raise InputError(f"data.{table}: correct {pattern!r}. {str(error).splitlines()[0]}") from None
 

@@ -32,7 +32,8 @@ def catalogue_from_log(database: Database) -> None:
         """INSERT INTO items BY NAME
         SELECT item_id, min(place) AS place, min(earliest) AS published_at,
             first(title ORDER BY title IS NULL, uses DESC, title) AS title
-        FROM (SELECT item_id, title, count(*) AS uses, min(timestamp) AS earliest, min(place) AS place FROM events GROUP BY ALL)
+        FROM (SELECT item_id, title, count(*) AS uses, min(timestamp) AS earliest, min(place) AS place
+            FROM events GROUP BY ALL)
         GROUP BY item_id"""
     )
 

@@ -40,8 +40,8 @@ class Stage:
     def __post_init__(self) -> None:
         name = self.contract.name
         columns = ", ".join(f'"{key}" {values.SQL_TYPES[column.type]}' for key, column in self.contract.columns.items())
-        self.database.execute(f"CREATE TABLE {name} (place BIGINT, {columns}, attributes VARCHAR[])")
-        self.database.execute(f"CREATE TABLE {name}_unusable (place BIGINT, reason VARCHAR, content VARCHAR)")
+        self.database.sql(f"CREATE TABLE {name} (place BIGINT, {columns}, attributes VARCHAR[])")
+        self.database.sql(f"CREATE TABLE {name}_unusable (place BIGINT, reason VARCHAR, content VARCHAR)")
 
     def load(self, path: Path, config: TableConfig) -> bool:
         """Add a file's rows, and say whether it had any columns."""
@@ -85,13 +85,13 @@ class Stage:
             self.database.register("lines", pa.table({"number": rows, "line": lines}))
             # A broken line may still name an erased user.
             erased = r"""list_has_any(regexp_split_to_array(line, '[\s,;|"]+'), (SELECT list(user_id) FROM erased))"""
-            self.database.execute(
+            self.database.sql(
                 f"""INSERT INTO {self.contract.name}_unusable SELECT {self._first_place} + number, 'malformed_row',
                 CASE WHEN {erased} THEN '' ELSE left(line, 1000) END FROM lines"""
             )
 
     def _insert(self, table: pa.Table, query: str) -> None:
-        name, run = self.contract.name, self.database.execute
+        name, run = self.contract.name, self.database.sql
         self.database.register("batch", table)
         run(f"CREATE OR REPLACE TEMP TABLE judged AS {query}")
         counts = dict(run("SELECT reason, count(*) FROM judged GROUP BY reason").fetchall())

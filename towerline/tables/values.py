@@ -122,7 +122,8 @@ def _number(text: str, config: TableConfig) -> str:
     if config.decimal:
         grouping = "," if config.decimal == "." else "."
         grouped = rf"regexp_matches({text}, '^-?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{config.decimal}]\d*)?$')"
-        ungrouped = f"CASE WHEN {grouped} THEN replace({text}, '{grouping}', '') WHEN NOT contains({text}, '{grouping}') THEN {text} END"
+        ungrouped = f"""CASE WHEN {grouped} THEN replace({text}, '{grouping}', '')
+            WHEN NOT contains({text}, '{grouping}') THEN {text} END"""
         return f"try_cast(replace({ungrouped}, ',', '.') AS DOUBLE)"
     comma = f"CASE WHEN NOT regexp_matches({text}, {AMBIGUOUS_NUMBER}) THEN replace({text}, ',', '.') END"
     return f"try_cast(CASE WHEN contains({text}, ',') THEN {comma} ELSE {text} END AS DOUBLE)"
