@@ -180,10 +180,17 @@ def test_events_too_old_for_the_history_still_rule_their_items_out(store, repeat
     assert (len(steps), set(ruled_out)) == (MAX_LIVE_EVENTS, hidden)
 
 
-def test_impressions_and_anonymous_events_are_stored_but_are_no_history(store, tmp_path):
-    Writer(store).write([Event(user_id="u", item_id="a", event="impression"), Event(item_id="b")])
-    assert started(store, Watermark(as_of=LONG_AGO)).events == 0
-    assert len(staged(store, files.watermark(store, now()), tmp_path)) == 2
+def test_impressions_neither_push_out_clicks_nor_rule_items_out(store):
+    shown = [Event(user_id="u", item_id=f"i{n}", event="impression") for n in range(MAX_LIVE_EVENTS + 1)]
+    Writer(store).write([Event(user_id="u", item_id="clicked"), *shown])
+    live = started(store, Watermark(as_of=LONG_AGO))
+    assert (items(live), live.of("u")[1]) == (["clicked", *(event.item_id for event in shown[1:])], [])
+
+
+def test_an_anonymous_event_is_stored_but_is_nobodys_history(store, tmp_path):
+    Writer(store).write([Event(item_id="b")])
+    assert started(store, Watermark(as_of=LONG_AGO)).users == 0
+    assert len(staged(store, files.watermark(store, now()), tmp_path)) == 1
 
 
 def test_no_feedback_stages_no_file(store, tmp_path):

@@ -3,9 +3,11 @@
 import bisect
 import json
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from towerline.feedback import files
@@ -14,9 +16,11 @@ from towerline.feedback.watermark import Watermark
 from towerline.storage.store import Store
 
 MAX_LIVE_EVENTS = 200
-"""How many of a user's newest events go to the model as history. Older ones still keep their items out of lists."""
+"""The model gets this many of a user's newest events, and as many impressions. Older events still rule items out."""
 RETRY_WINDOW = timedelta(minutes=30)
 """How long a release's last event ids are remembered, so that a retry that crosses a release change counts once."""
+
+_time = attrgetter("time")
 
 
 class Step(NamedTuple):
@@ -31,8 +35,25 @@ class Step(NamedTuple):
 
 @dataclass
 class _Trail:
-    steps: list[Step] = field(default_factory=list)
+    """One user's events. Impressions are kept apart, or a few pages of them would push every click out."""
+
+    engaged: list[Step] = field(default_factory=list)
+    shown: list[Step] = field(default_factory=list)
     hidden: set[str] = field(default_factory=set)
+
+    def add(self, step: Step, repeats: bool) -> None:
+        steps = self.shown if step.event == "impression" else self.engaged
+        if any(step.event_id == earlier.event_id for earlier in steps):
+            return
+        bisect.insort(steps, step, key=_time)
+        if len(steps) > MAX_LIVE_EVENTS:
+            oldest = steps.pop(0)
+            if oldest.event == "dismiss" or (steps is self.engaged and not repeats):
+                self.hidden.add(oldest.item_id)
+
+    def drop(self, event_id: str) -> None:
+        for steps in (self.engaged, self.shown):
+            steps[:] = [step for step in steps if step.event_id != event_id]
 
 
 class Live:
@@ -44,17 +65,21 @@ class Live:
         self._repeats = repeats
         self._since = watermark.complete_until - RETRY_WINDOW
         self._read: set[Batch] = set()
-        self._ids: set[str] = set()
-        self._trails: dict[str, _Trail] = {}
+        self._held: set[str] = set()
+        self._trails: dict[str, _Trail] = defaultdict(_Trail)
         self._lock = threading.Lock()
-        self.events = 0
         self.newest: datetime | None = None
+
+    @property
+    def users(self) -> int:
+        """How many users have events here, which is what the view's memory grows with."""
+        return len(self._trails)
 
     def of(self, user_id: str) -> tuple[list[Step], list[str]]:
         """The user's history, oldest first, and the items that events too old for it rule out."""
         with self._lock:
             trail = self._trails.get(user_id)
-            return (list(trail.steps), list(trail.hidden)) if trail else ([], [])
+            return (sorted(trail.engaged + trail.shown, key=_time), list(trail.hidden)) if trail else ([], [])
 
     def catch_up(self) -> None:
         """Take in what any server has stored since the last call."""
@@ -71,34 +96,17 @@ class Live:
             for row in rows:
                 time = datetime.fromisoformat(row["timestamp"])
                 self.newest = max(self.newest or time, time)
-                # An impression says nothing until its attribution window has closed, which is labeling's work.
-                if row["user_id"] is None or row["event"] == "impression":
-                    continue
+                user_id, event_id = row["user_id"], row["event_id"]
                 if self._watermark.holds(batch, time):
-                    self._drop_retry(row)
-                elif row["event_id"] not in self._ids:
-                    step = Step(time.timestamp(), row["item_id"], row["event"], row.get("value"), row["event_id"])
-                    self._append(self._trails.setdefault(row["user_id"], _Trail()), step)
-                self._ids.add(row["event_id"])
+                    self._held.add(event_id)
+                    if user_id in self._trails:  # A retry may be taken in before the first copy.
+                        self._trails[user_id].drop(event_id)
+                elif user_id is not None and event_id not in self._held:
+                    step = Step(time.timestamp(), row["item_id"], row["event"], row.get("value"), event_id)
+                    self._trails[user_id].add(step, self._repeats)
 
     def _read_new(self) -> None:
         unread = [file for file in files.listing(self._store, self._since) if file.span not in self._read]
         for batch, lines in files.read(self._store, unread):
             if batch.received >= self._since:
                 self.add(batch, [json.loads(line) for line in lines])
-
-    def _append(self, trail: _Trail, step: Step) -> None:
-        self.events += 1
-        bisect.insort(trail.steps, step, key=lambda step: step.time)
-        if len(trail.steps) > MAX_LIVE_EVENTS:
-            oldest = trail.steps.pop(0)
-            if oldest.event == "dismiss" or not self._repeats:
-                trail.hidden.add(oldest.item_id)
-
-    def _drop_retry(self, row: Mapping[str, Any]) -> None:
-        """A retry may be taken in before the first copy, which the release holds."""
-        trail = self._trails.get(row["user_id"])
-        if trail and row["event_id"] in self._ids:
-            kept = [step for step in trail.steps if step.event_id != row["event_id"]]
-            self.events -= len(trail.steps) - len(kept)
-            trail.steps = kept

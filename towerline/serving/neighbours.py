@@ -1,6 +1,7 @@
 """Approximate nearest neighbours with FAISS, as a source of candidates that the graph then filters and scores."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Neighbours:
     """
 
     def __init__(
-        self, vectors: np.ndarray, metric: Metric, samples: np.ndarray, *, count: int, recall: float = 0.97
+        self, vectors: np.ndarray, metric: Metric, samples: np.ndarray, *, count: int, recall: float = 0.96
     ) -> None:
         self._metric = metric
         self._count = min(count, len(vectors))
@@ -31,7 +32,7 @@ class Neighbours:
         rows, width = vectors.shape
         distance = faiss.METRIC_L2 if metric == "euclidean" else faiss.METRIC_INNER_PRODUCT
         cells = max(1, min(round(math.sqrt(rows)), rows // _TRAINING_ROWS_PER_CELL))
-        self._index = faiss.index_factory(width, f"IVF{cells},PQ{width // 2}x4fs,RFlat", distance)
+        self._index: Any = faiss.index_factory(width, f"IVF{cells},PQ{width // 2}x4fs,RFlat", distance)
         self._cells = faiss.extract_index_ivf(self._index)
         self._cells.cp.niter = 8
         training = np.random.default_rng(0).permutation(rows)[: max(cells * _TRAINING_ROWS_PER_CELL, 4_096)]

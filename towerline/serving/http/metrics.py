@@ -41,8 +41,8 @@ class Metrics:
             )
 
         def newest_event(manifest: Manifest) -> float:
-            live = root.recommender.live
-            return _age(max(filter(None, (manifest.state.newest_event, live and live.newest)), default=None))
+            posted = live.newest if (live := root.recommender.live) else None
+            return _age(max(filter(None, (manifest.state.newest_event, posted)), default=None))
 
         gauge("release_version", "The release that answers.", lambda manifest: manifest.version)
         gauge("weights_age_seconds", "Since the last time that the weights learned from.", _weights_age)
@@ -50,9 +50,9 @@ class Metrics:
         gauge("newest_event_age_seconds", "Since the newest event, in the release or posted.", newest_event)
         gauge("sync_age_seconds", "Since feedback and lists were last read.", lambda _: time.time() - root.synced_at)
         gauge(
-            "live_events",
-            "Posted events in use that the release does not hold.",
-            lambda _: live.events if (live := root.recommender.live) else 0,
+            "live_users",
+            "Users with posted events that the release does not hold.",
+            lambda _: live.users if (live := root.recommender.live) else 0,
         )
 
 
