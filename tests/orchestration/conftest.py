@@ -8,7 +8,7 @@ from google.auth.credentials import AnonymousCredentials
 
 from tests.orchestration import fakes
 from towerline.cli.main import main
-from towerline.orchestration import submit
+from towerline.orchestration import dag, submit
 
 
 @pytest.fixture(autouse=True)
@@ -42,9 +42,28 @@ def service(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    return {}
+
+
 @pytest.fixture
-def towerline(tmp_path):
+def towerline(tmp_path, monkeypatch, compiled):
     """Run a command against a service, with `deploy` added to a working config's section of that name."""
+    compile = dag.compile
+
+    def compile_once(config, which, output):
+        """Compiling is most of these tests' time, and depends on neither the fake's address nor the crons."""
+        deploy = config.deploy.model_dump_json(
+            exclude={"kubeflow": {"host"}, "vertex": {"endpoint"}, "schedules": True}
+        )
+        key = (which, config.model_dump_json(exclude={"deploy"}), deploy)
+        if key not in compiled:
+            compile(config, which, output)
+            compiled[key] = output.read_bytes()
+        output.write_bytes(compiled[key])
+
+    monkeypatch.setattr(dag, "compile", compile_once)
 
     def run(service, *command, **deploy):
         config = {

@@ -53,9 +53,9 @@ def submit(
     submission.wait(service, run, timeout * 3600)
     click.echo("The run has ended.")
     record = History(open_store(str(config.root))).find(run_id)
-    if record is None:
-        raise TowerlineError(f"The run left no record under {config.root}, so its outcome is unknown: see {run.url}")
-    for line in filter(None, (record.message, *record.reasons)):
+    if record is None or record.message is None:
+        raise TowerlineError(f"The run recorded no outcome under {config.root}: see {run.url}")
+    for line in (record.message, *record.reasons):
         click.echo(line)
     if record.release is None:
         raise SystemExit(3)

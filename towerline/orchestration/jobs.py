@@ -55,6 +55,8 @@ def build(
     values = arguments.arguments(config, as_of, run_id=run_id, skip_health_check=skip_health_check)
     package = folder / f"{pipeline}.yaml"
     dag.compile(config, pipeline, package)
+    if config.pipeline:
+        values = dag.accepted(dag.build(config, pipeline), values)
     return Job(job_name(config.deploy, pipeline), package, values, _pipeline_root(config))
 
 

@@ -46,7 +46,8 @@ class Kubeflow:
             return self._as_run(self._client.get_run(id))
 
     def schedules(self, name: str) -> list[Schedule]:
-        found, token = [], ""
+        found: list[Any] = []
+        token = ""
         with self._explained("list schedules"):
             while True:
                 page = self._client.list_recurring_runs(

@@ -89,7 +89,7 @@ class Vertex:
     def _request(self, job: Job) -> api.CreatePipelineJobRequest:
         pipeline = api.PipelineJob(
             display_name=job.name,
-            pipeline_spec=next(yaml.safe_load_all(job.package.read_bytes())),
+            pipeline_spec=next(yaml.load_all(job.package.read_bytes(), yaml.CSafeLoader)),
             runtime_config=api.PipelineJob.RuntimeConfig(gcs_output_directory=job.pipeline_root),
             service_account=self._config.service_account,
             network=self._config.network,
