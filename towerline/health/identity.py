@@ -18,7 +18,7 @@ def lost_catalogue(summary: Summary, previous: Summary, config: HealthConfig) ->
     """The catalogue shrank, or new events stopped finding their items in it."""
     is_backfill = summary.as_of < previous.as_of
     if not is_backfill and previous.items >= _ENOUGH_IDS and summary.items < config.min_catalogue * previous.items:
-        yield f"Much of the catalogue is missing: {summary.items:,} items, where the serving release has {previous.items:,}."
+        yield f"Much of the catalogue is missing: {summary.items:,} items, after {previous.items:,} in the release."
         return
     since = volume.hour(previous.as_of) + 1
     strays = volume.total([summary.strays], since, math.inf)

@@ -42,7 +42,7 @@ def lost_history(summary: Summary, previous: Summary, config: HealthConfig) -> I
     start, end = shared_hours(summary, previous)
     before, now = (total(log.activity.values(), start, end) for log in (previous, summary))
     if before >= ENOUGH and now < config.min_history * before:
-        yield f"Event volume collapsed: the log has {now:,} events for days on which the serving release saw {before:,}."
+        yield f"Event volume collapsed: {now:,} events on days for which the serving release saw {before:,}."
         return
     for kind, counts in previous.activity.items():
         before, now = total([counts], start, end), total([summary.activity.get(kind, {})], start, end)

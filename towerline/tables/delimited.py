@@ -29,6 +29,9 @@ class Delimited:
         csv.field_size_limit(_BLOCK_BYTES)
         with self._text() as text:
             lines = list(islice(iter(lambda: text.readline(_BLOCK_BYTES), ""), limits.LINES_ABOVE_HEADER + 2))
+            # Decode the rest too: Arrow cannot report bad bytes in a row that it sets aside.
+            while text.read(_BLOCK_BYTES):
+                pass
         if lines and "\0" in lines[0]:
             raise UnicodeError("it holds NUL bytes, as UTF-16 does")
         splits = [
@@ -43,6 +46,7 @@ class Delimited:
             key=lambda split: len(split[2]),
             default=(0, ",", []),
         )
+        self.semicolons = self._delimiter == ";"
         self._has_rows = len(lines) > self._header_line
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:

@@ -1,5 +1,6 @@
 """Reading Parquet and JSON, and choosing the reader for a file."""
 
+import csv
 import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ _ZONE_MARGIN = timedelta(days=1)
 
 class Parquet:
     """A Parquet file. Row groups that end before `since` are not read."""
+
+    semicolons = False
 
     def __init__(self, path: Path, dated_by: str | None, since: datetime | None) -> None:
         self._file, self._dated_by, self._since = pq.ParquetFile(path), dated_by, since
@@ -62,6 +65,8 @@ class Parquet:
 class Json:
     """JSON Lines, or one array of objects, with every value as text so that long ids keep their digits."""
 
+    semicolons = False
+
     def __init__(self, path: Path) -> None:
         self._database = duckdb.connect()
         packing = files.compression(path)
@@ -87,7 +92,7 @@ class Json:
             f"coalesce({', '.join(f'found[{keys.index(key) + 1}]' for key in self._spellings[plain(name)])})"
             for name in columns
         )
-        query = f"""SELECT {values}, CASE WHEN coalesce(json, '0') NOT LIKE '{{%' THEN coalesce(json::VARCHAR, '') END
+        query = f"""SELECT {values}, CASE WHEN coalesce(json, '0') NOT LIKE '{{%' THEN '' END
             FROM (SELECT json, json_extract_string(json, [{pointers}]) AS found FROM {self._objects})"""
         first = 1
         for batch in self._database.sql(query).to_arrow_reader(BATCH_ROWS):
@@ -114,9 +119,16 @@ def opened(path: Path, config: TableConfig, contract: Contract, since: datetime 
             yield Json(path)
         else:
             yield Delimited(path, config, config.columns.get(contract.key) or contract.key)
-    except (OSError, ValueError, pa.ArrowException, duckdb.InvalidInputException, duckdb.IOException) as error:
-        cause = str(error).splitlines()[0][:200]
-        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+    except (
+        OSError,
+        ValueError,
+        csv.Error,
+        pa.ArrowException,
+        duckdb.InvalidInputException,
+        duckdb.IOException,
+    ) as error:
+        cause = str(error).partition("\n")[0][:200]
+        if isinstance(error, UnicodeError):
             raise InputError(
                 f"{path} is not in the {config.encoding.upper()} encoding ({cause}). Save it as UTF-8, "
                 f"or set data.{contract.name}.encoding, for example to cp1252 or utf-16."

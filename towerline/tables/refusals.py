@@ -82,10 +82,12 @@ def _require_few_unusable(stage: Stage, max_share: float) -> None:
 
 def _advice(contract: Contract, reason: str, content: str) -> str:
     setting = f"data.{contract.name}"
+    if reason == "malformed_row" and not content:
+        return "the line is not a JSON object. Write one whole object on each line."
     if reason == "malformed_row":
         return (
-            f"{content[:100]!r} is not valid JSON or has a different number of cells from the header. "
-            f"In CSV, quote cells that hold the separator, or set {setting}.delimiter."
+            f"{content[:100]!r} has a different number of cells from the header. "
+            f"Quote cells that hold the separator, or set {setting}.delimiter."
         )
     if reason == "rating_without_value":
         return f"a rating needs a number in value. Name its column as {setting}.columns.value."
@@ -99,7 +101,9 @@ def _advice(contract: Contract, reason: str, content: str) -> str:
             f"{found} {cause}. Write ISO 8601, or set {setting}.time_format, for example to %d/%m/%Y %H:%M or epoch_s."
         )
     if fault == "ambiguous":
-        return f"the comma in {found} may mark decimals or thousands. Set {setting}.decimal to ',' or '.'."
+        return (
+            f"{found} is ambiguous: its mark may separate decimals or thousands. Set {setting}.decimal to ',' or '.'."
+        )
     bounds = "".join(
         f", {word} {bound:g}"
         for word, bound in (("at least", column.minimum), ("at most", column.maximum))

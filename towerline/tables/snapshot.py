@@ -50,8 +50,8 @@ def reconcile(database: Database, only: Only) -> Counter[str]:
     remove("users", "repeated_id", _EARLIER_USERS)
     remove("events", "repeated_event_id", _REPEATED_EVENTS)
     database.execute(f"CREATE TABLE strays AS FROM events WHERE {_UNKNOWN_ITEM}")
-    for table in ("events", "chunks"):
-        database.execute(f"DELETE FROM {table} WHERE {_UNKNOWN_ITEM}")
+    database.execute(f"DELETE FROM events WHERE {_UNKNOWN_ITEM}")
+    remove("chunks", "unknown_item", _UNKNOWN_ITEM)
     database.execute(
         """INSERT INTO events_unusable SELECT place, 'unknown_item',
         json_object('user_id', user_id, 'item_id', item_id, 'event', event, 'timestamp', timestamp) FROM strays"""

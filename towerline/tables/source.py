@@ -28,6 +28,8 @@ class Source(Protocol):
     """An open file."""
 
     columns: list[str]
+    semicolons: bool
+    """Such files come from places where 1.500 can mean fifteen hundred."""
 
     def batches(self, columns: list[str]) -> Iterator[Batch]:
         """The rows, with these columns in this order."""

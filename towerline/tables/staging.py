@@ -65,6 +65,7 @@ class Stage:
                         {name: fields[theirs] for name, theirs in mapped.items()},
                         {name: fields[theirs] for name, theirs in others.items()},
                         config,
+                        source.semicolons and not config.decimal,
                     )
                     self._insert(table.append_column("place", pa.array(self._first_place + batch.rows)), query)
         return True
@@ -106,7 +107,9 @@ class Stage:
         run(f"INSERT INTO {name} BY NAME SELECT * EXCLUDE (reason, content) FROM judged WHERE reason IS NULL")
         run(f"INSERT INTO {name}_unusable SELECT place, reason, content FROM judged WHERE content IS NOT NULL")
 
-    def _query(self, mapped: dict[str, pa.Field], others: dict[str, pa.Field], config: TableConfig) -> str:
+    def _query(
+        self, mapped: dict[str, pa.Field], others: dict[str, pa.Field], config: TableConfig, doubt_points: bool
+    ) -> str:
         """SQL for a batch's typed rows, each with its reason to be left out and, if unusable, its content."""
         columns = self.contract.columns
         other = {name: f"other_{number}" for number, name in enumerate(others)}
@@ -124,7 +127,9 @@ class Stage:
             return values.meets(other[rule.column], rule, config)
 
         filtered = " OR ".join(["false", *(f"NOT {meets(rule)}" for rule in config.keep), *map(meets, config.exclude)])
-        reasons = " ".join(f"WHEN {test} THEN '{reason}'" for test, reason in self._reasons(mapped, filtered))
+        reasons = " ".join(
+            f"WHEN {test} THEN '{reason}'" for test, reason in self._reasons(mapped, filtered, doubt_points)
+        )
         content = ", ".join(f"'{name}', left(raw_{name}::VARCHAR, 200)" for name in mapped)
         return f"""
             WITH cells AS (SELECT place, {", ".join(f"{sql} AS {name}" for name, sql in cells.items())} FROM batch),
@@ -136,7 +141,7 @@ class Stage:
                 CASE WHEN reason NOT IN {_ON_PURPOSE} THEN json_object({content})::VARCHAR END AS content
             FROM (SELECT *, CASE {reasons} END AS reason FROM typed)"""
 
-    def _reasons(self, mapped: dict[str, pa.Field], filtered: str) -> list[tuple[str, str]]:
+    def _reasons(self, mapped: dict[str, pa.Field], filtered: str, doubt_points: bool) -> list[tuple[str, str]]:
         """Tests and their reasons; the first that holds counts. Time is first, so nothing else sees a later row."""
         dated_by, is_log = self.contract.dated_by, self.contract.name == "events"
         tests = []
@@ -154,8 +159,10 @@ class Stage:
             if column.required and not column.nullable:
                 tests.append((f"raw_{name} IS NULL", f"missing_{name}"))
             if column.type == "time" or column.type.startswith(("float", "int")):
-                pattern = values.AMBIGUOUS_DATE if column.type == "time" else values.AMBIGUOUS_NUMBER
+                pattern = values.AMBIGUOUS_DATE if column.type == "time" else values.AMBIGUOUS_COMMA
                 tests.append((f"{failed} AND regexp_matches(raw_{name}::VARCHAR, {pattern})", f"ambiguous_{name}"))
+                if doubt_points and column.type != "time":
+                    tests.append((f"regexp_matches(raw_{name}, {values.AMBIGUOUS_POINT})", f"ambiguous_{name}"))
             tests.append((failed, "unknown_event" if name == "event" else f"invalid_{name}"))
         if is_log:
             tests.append(("event = 'rating' AND value IS NULL", "rating_without_value"))

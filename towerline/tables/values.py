@@ -21,7 +21,8 @@ SQL_TYPES = {
     "vector": "FLOAT[]",
 }
 AMBIGUOUS_DATE = r"'^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}'"
-AMBIGUOUS_NUMBER = r"'^-?[1-9]\d{0,2},\d{3}$'"
+AMBIGUOUS_COMMA = r"'^-?[1-9]\d{0,2},\d{3}$'"
+AMBIGUOUS_POINT = AMBIGUOUS_COMMA.replace("},", "}[.]")
 
 _SPACE = "' \t\r\n\u00a0'"
 _MISSING = r"('na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none', '\n', '[]')"
@@ -125,7 +126,7 @@ def _number(text: str, config: TableConfig) -> str:
         ungrouped = f"""CASE WHEN {grouped} THEN replace({text}, '{grouping}', '')
             WHEN NOT contains({text}, '{grouping}') THEN {text} END"""
         return f"try_cast(replace({ungrouped}, ',', '.') AS DOUBLE)"
-    comma = f"CASE WHEN NOT regexp_matches({text}, {AMBIGUOUS_NUMBER}) THEN replace({text}, ',', '.') END"
+    comma = f"CASE WHEN NOT regexp_matches({text}, {AMBIGUOUS_COMMA}) THEN replace({text}, ',', '.') END"
     return f"try_cast(CASE WHEN contains({text}, ',') THEN {comma} ELSE {text} END AS DOUBLE)"
 
 
