@@ -12,11 +12,12 @@ def fit_content(
     Args:
         snapshot: From ingest.
         text: From embed_text.
-        config: The config's content, as JSON.
+        config: The config's content, horizon and repeats, as JSON.
     """
     from towerline.config_file import parse
     from towerline.content.fit import run
     from towerline.orchestration.step import folder, measured
 
+    settings, folders = parse(config), (folder(snapshot), folder(text), folder(weights))
     with measured("fit content", metrics, weights, text) as found:
-        found |= run(folder(snapshot), folder(text), folder(weights), parse(config).content)
+        found |= run(*folders, settings.content, horizon=settings.horizon, repeats=settings.repeats)

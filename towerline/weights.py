@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 
 from towerline.settings import Duration
 
+JUDGED_TOWERS = "towers_judged"  # The towers from before catch-up.
+
 
 class Card(BaseModel):
     """What the weights are, and which events they have learned from."""
@@ -28,6 +30,8 @@ class Card(BaseModel):
     """Nor did the ranker, at or after this one."""
     trained_through: datetime | None = None
     """Nor did the towers that serve, at or after this one."""
+    warm_starts: int = 0
+    """How many fits in a row have continued from the one before."""
 
     @classmethod
     def read(cls, folder: Path) -> "Card":

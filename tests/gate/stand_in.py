@@ -87,10 +87,11 @@ class StandIn:
         self.sketch = np.zeros((len(self.log.item_ids), 0))
         self.group = np.array([int(name[7:] or 0) % GROUPS for name in self.log.user_ids])
 
-    def move_to(self, time):
+    def move_to(self, time, users=None):
         past = self.log.seen.before(time)
         self.seen = np.zeros((len(self.log.user_ids), len(self.log.item_ids)), bool)
         self.seen[past.user, past.item] = True
+        self.counts = np.stack([self.seen[self.group == group].sum(axis=0) for group in range(GROUPS)])
 
     def lists(self, users, k, scorer, history=None):
         scores = self._scores(users, scorer)
@@ -102,15 +103,14 @@ class StandIn:
         return np.take_along_axis(self._scores(users, "feed"), items, axis=1)
 
     def _scores(self, users, scorer):
-        random = np.random.default_rng([*scorer.encode(), int(self.seen.sum())])
+        random = np.random.default_rng([*scorer.encode(), self.counts.sum()])
         noise = random.random((len(users), self.seen.shape[1]))
-        by_group = np.stack([self.seen[self.group == group].sum(axis=0) for group in range(GROUPS)])
-        taste, popular = by_group[self.group[users]], np.tile(by_group.sum(axis=0), (len(users), 1))
+        taste, popular = self.counts[self.group[users]], self.counts.sum(axis=0)
         return {
-            "taste": taste + noise,
-            "blurred": taste * (noise > 0.1) + noise,
-            "half blind": taste * (noise > 0.6) + noise,
-            "inverted": -taste - noise,
-            "popular": popular + 0.0,
-            "tasteless": popular + noise,
-        }.get(self.ways[scorer], noise)
+            "taste": lambda: taste + noise,
+            "blurred": lambda: taste * (noise > 0.1) + noise,
+            "half blind": lambda: taste * (noise > 0.6) + noise,
+            "inverted": lambda: -taste - noise,
+            "popular": lambda: popular + 0 * noise,
+            "tasteless": lambda: popular + noise,
+        }.get(self.ways[scorer], lambda: noise)()

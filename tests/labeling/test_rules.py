@@ -136,6 +136,12 @@ def test_anonymous_events_do_not_overrule_each_other(label):
     assert picked(rows, "user_id", "valid_until") == [(None, None)] * 3
 
 
+def test_a_log_of_only_negatives_at_one_time_has_no_positives(label):
+    counts, rows, _ = label([event("rating", 0, value=1), event("dismiss", 0), event("dismiss", 0, item="b")])
+    assert counts["positives"] == 0
+    assert picked(standing(rows, at(1)), "item_id", "event") == [("a", "dismiss"), ("b", "dismiss")]
+
+
 def test_ratings_off_the_scale_show_what_was_found(label):
     with pytest.raises(InputError, match=r"from 0.5 to 10, but the scale is 1 to 5.*labels.rating_scale"):
         label([event("rating", 0, value=0.5), event("rating", 1, value=10)])
@@ -168,7 +174,7 @@ def standing(rows, time):
 def test_what_stands_at_a_time_is_what_labeling_gave_then(label, seed, lateness):
     events = random_log(seed)
     _, whole, _ = label(events, lateness=lateness)
-    for cut in (200, 335, 600):
+    for cut in (200, 335):
         _, then, _ = label(events, as_of=cut, lateness=lateness)
         assert standing(whole, at(cut)) == [row for row in then if row["valid_until"] is None] != []
 

@@ -132,6 +132,11 @@ REFUSED = {
     "bad time format": ((CLEAN, {"time_format": "%Q"}), "data.events: correct '%Q'"),
     "stray quote": (CLEAN.replace("0.5", '"0.5'), "line 2: a quote opens here"),
     "row number after short rows": (HEADER + "x\n\n" + ROWS + "u,a,view,soon,\n" * 2, "row 6: 'soon'"),
+    "bytes for ids": (pa.table(EXPECTED | {"item_id": [b"\xff", b"a"]}), "cannot be read"),
+    "times in the wrong unit": (
+        pa.table(EXPECTED | {"timestamp": pa.array([2**62, 0], pa.timestamp("ms"))}),
+        "cannot be read",
+    ),
     "empty file": ("", "is empty"),
     "cut parquet": (b"PAR1 and no more", "cannot be read"),
 }

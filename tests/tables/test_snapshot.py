@@ -75,10 +75,8 @@ def test_an_orders_file_is_both_log_and_catalogue(read):
 
 
 def test_unusable_rows_are_counted_and_saved_with_their_reason(read):
-    log = (
-        ONE
-        + "u,a,Cart,2024-03-01\nu,a,ping,2024-03-01\nu,,view,2024-03-01\nu,a,rating,2024-03-01\nu,a\nu,z,view,2024-03-01\n"
-    )
+    log = ONE + "u,a,Cart,2024-03-01\nu,a,ping,2024-03-01\n"
+    log += "u,,view,2024-03-01\nu,a,rating,2024-03-01\nu,a\nu,z,view,2024-03-01\n"
     events = (log, {"names": {"cart": "bookmark", "ping": "ignore"}})
     snapshot = read(events=events, items="item_id,title\na,old\na,new\n", max_unusable_share=0.6)
     unusable = ["missing_item_id", "rating_without_value", "malformed_row", "unknown_item"]
@@ -140,7 +138,12 @@ def test_users_keep_dated_rows_and_only_the_named_attributes(read):
 
 def test_vectors_come_as_lists_text_or_chunks(read):
     chunks = pa.table(
-        {"item_id": ["a", "a", "z"], "start": [80, 0, 0], "end": [150, 100, 5], "embedding": [[0.0, 1], [1, 0], [1, 1]]}
+        {
+            "item_id": ["a", "a", "z"],
+            "start": [80, 0, 0],
+            "end": [150, 100, 5],
+            "embedding": pa.array([[0, 1], [1, 0], [1, 1]], pa.list_(pa.float16())),
+        }
     )
     snapshot = read(items='item_id,embedding\na,"[0.5, 1]"\nb,2 -1e0\nc,\n', chunks=chunks)
     assert snapshot.column("items", "embedding") == [[0.5, 1], [2, -1], None]

@@ -12,7 +12,7 @@ from towerline.cli.options import Command, config_options
 
 if TYPE_CHECKING:
     from towerline.config import Config
-    from towerline.orchestration.run import Pipeline
+    from towerline.orchestration.config import Pipeline
 
 NOTHING_PUBLISHED = 3
 
@@ -60,11 +60,11 @@ def refresh(config: "Config", as_of: datetime | None, skip_health_check: bool, n
 @click.option("--refresh", "refreshing", is_flag=True, help="The refresh pipeline, in place of the training one.")
 def compile(config: "Config", as_of: datetime | None, output: Path, refreshing: bool) -> None:
     """Write the pipeline as YAML for Kubeflow or Vertex AI."""
-    from towerline.orchestration import dag
+    from towerline.orchestration import dag, jobs
 
     if as_of:
         raise click.UsageError("as_of is a parameter of each run, not of the compiled pipeline: leave --as-of out.")
-    dag.compile(config, "refresh" if refreshing else "train", output)
+    dag.compile(jobs.with_scheduled_horizon(config), "refresh" if refreshing else "train", output)
     if not config.deploy.image:
         click.echo("Its steps name a local image. Set deploy.image before you run it on a cluster.", err=True)
     click.echo(f"Wrote {output}")
@@ -77,9 +77,9 @@ def _execute(
     skip_health_check: bool = False,
     no_cache: bool = False,
 ) -> None:
-    from towerline.orchestration import rerun, resolve
+    from towerline.orchestration import jobs, rerun, resolve
 
-    time = as_of or datetime.now(UTC)
+    config, time = jobs.with_scheduled_horizon(config), as_of or datetime.now(UTC)
     registry = resolve.open_root(config, pipeline, time)
     record = rerun.earlier(config, registry, pipeline, time) if as_of and not no_cache else None
     if record is None:

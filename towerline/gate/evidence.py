@@ -22,7 +22,7 @@ class Recommender(Protocol):
     @property
     def sketch(self) -> np.ndarray: ...
 
-    def move_to(self, time: float) -> None: ...
+    def move_to(self, time: float, users: np.ndarray | None = None) -> None: ...
 
     def lists(self, users: np.ndarray, k: int, scorer: str, history: np.ndarray | None = None) -> np.ndarray: ...
 
@@ -39,7 +39,7 @@ class Round:
 
 def ask(recommender: Recommender, window: Window, scorers: Mapping[str, str]) -> dict[str, np.ndarray]:
     """Move to the window's start, and list for its users."""
-    recommender.move_to(window.start)
+    recommender.move_to(window.start, np.sort(window.users))
     return {
         name: recommender.lists(window.users, DEPTH, scorer, window.history if name in NEXT else None)
         for name, scorer in scorers.items()

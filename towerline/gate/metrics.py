@@ -46,7 +46,7 @@ def novelty(lists: np.ndarray, item_events: np.ndarray) -> np.ndarray:
 
 def diversity(lists: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """One minus the mean cosine over pairs of a list's items. NaN where fewer than two of them have content."""
-    described = vectors.any(axis=1)[lists] & (lists > 0)
+    described = (np.count_nonzero(vectors, axis=1) > 0)[lists] & (lists > 0)
     total = sum(vectors[items] * counted[:, None] for items, counted in zip(lists.T, described.T, strict=True))
     count = described.sum(axis=1)
     return 1 - ratio(np.square(total, dtype=float).sum(axis=1) - count, count * (count - 1))

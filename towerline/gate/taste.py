@@ -12,12 +12,12 @@ from scipy import sparse
 from towerline.gate import metrics
 
 PARTNERS = 5
-_COMPARABLE_LENGTH = 10
+_TOP = 10
 
 
 @dataclass(frozen=True)
 class Swap:
-    """For each user: NDCG of their own list and of their partners', and the share of partners whose list differs."""
+    """For each user: NDCG of their own list and of their partners', and the share of partners whose top differs."""
 
     own: np.ndarray
     others: np.ndarray
@@ -38,8 +38,8 @@ def swap(lists: np.ndarray, wanted: sparse.csr_array, excluded: sparse.csr_array
         ours, theirs = ours * shared, theirs * shared
         own += metrics.ndcg(metrics.contains(wanted, ours), counts, depth) / partners
         others += metrics.ndcg(metrics.contains(wanted, theirs), counts, depth) / partners
-        long_enough = shared.sum(axis=1) >= _COMPARABLE_LENGTH
-        differing += long_enough & (ours != theirs).any(axis=1)
+        long_enough = shared.sum(axis=1) >= _TOP
+        differing += long_enough & (ours != theirs)[:, :_TOP].any(axis=1)
         comparable += long_enough
     return Swap(own, others, metrics.ratio(differing, comparable))
 

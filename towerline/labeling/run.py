@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from towerline.beam import map_shards
@@ -19,6 +18,7 @@ from towerline.tables.events import EVENTS
 from towerline.tables.summary import Summary
 
 _TIME = ARROW_TYPES["time"]
+_TEXTS = ("user_id", "item_id", "event")
 _ROWS_A_GROUP = 500_000
 _OBSERVATION = (
     *("user_id", "item_id", "event", "row", "timestamp", "known_at", "valid_until"),
@@ -38,12 +38,12 @@ def run(
     labelled = pa.concat_tables(map_shards(beam, label, shards.split(source, config, rows_a_shard)))
     columns = _in_log_order(labelled)
     del labelled
-    for name in ("user_id", "item_id", "event", "timestamp"):
-        columns[name] = pq.read_table(source, columns=[name])[name].combine_chunks()
+    columns["timestamp"] = shards.column(source, "timestamp").combine_chunks()
+    columns |= {name: shards.encoded(source, name) for name in _TEXTS}
     table = pa.table(columns)
 
     outcome = table["outcome"].to_numpy()
-    kind = pc.index_in(table["event"], pa.array(EVENTS)).to_numpy()
+    kind = shards.kinds(source)
     observed = np.flatnonzero(outcome == Outcome.OBSERVED)
     observed = observed[np.argsort(table["known_at"].to_numpy()[observed], kind="stable")]
     output.mkdir(parents=True, exist_ok=True)
@@ -70,6 +70,7 @@ def _in_log_order(labelled: pa.Table) -> dict[str, pa.Array]:
 
 
 def _write(table: pa.Table, rows: np.ndarray, path: Path) -> None:
-    with pq.ParquetWriter(path, table.schema, compression="zstd") as writer:
+    schema = pa.schema([field.with_type(pa.string()) if field.name in _TEXTS else field for field in table.schema])
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
         for start in range(0, len(rows), _ROWS_A_GROUP):
-            writer.write_table(table.take(rows[start : start + _ROWS_A_GROUP]))
+            writer.write_table(table.take(rows[start : start + _ROWS_A_GROUP]).cast(schema))

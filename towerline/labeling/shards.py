@@ -12,18 +12,29 @@ from towerline.labeling.config import LabelsConfig
 from towerline.tables.events import EVENTS
 
 
+def column(events: Path, name: str) -> pa.ChunkedArray:
+    """One column of the log. Reading them one by one keeps the peak of memory low."""
+    return pq.read_table(events, columns=[name])[name]
+
+
+def encoded(events: Path, name: str) -> pa.DictionaryArray:
+    """A text column as integer codes into its distinct values."""
+    return column(events, name).cast(pa.large_string()).combine_chunks().dictionary_encode()
+
+
+def kinds(events: Path) -> np.ndarray:
+    """Each event's kind, as its place in EVENTS."""
+    return pc.index_in(column(events, "event"), pa.array(EVENTS)).to_numpy().astype(np.int8)
+
+
 def split(events: Path, config: LabelsConfig, rows_a_shard: int) -> Iterator[pa.Table]:
     """Tables with the columns of `rules.Events`. Ids travel as integer codes, which are smaller and sort faster."""
 
-    def column(name: str) -> pa.ChunkedArray:
-        return pq.read_table(events, columns=[name])[name]
-
     def codes(name: str) -> np.ndarray:
-        encoded = column(name).cast(pa.large_string()).combine_chunks().dictionary_encode()
-        return encoded.indices.fill_null(-1).to_numpy()
+        return encoded(events, name).indices.fill_null(-1).to_numpy()
 
     def at_least(name: str, least: float) -> np.ndarray:
-        return ~(column(name).to_numpy() < least)  # NaN, where visibility is not logged, passes.
+        return ~(column(events, name).to_numpy() < least)  # NaN, where visibility is not logged, passes.
 
     user, session = codes("user_id"), codes("session_id")
     row = np.arange(len(user))
@@ -34,13 +45,13 @@ def split(events: Path, config: LabelsConfig, rows_a_shard: int) -> Iterator[pa.
         "untraceable": (user < 0) & (session < 0),
         "session": session,
         "item": codes("item_id"),
-        "kind": pc.index_in(column("event"), pa.array(EVENTS)).to_numpy().astype(np.int8),
-        "time": column("timestamp").cast(pa.int64()).to_numpy(),
-        "value": column("value").to_numpy(),
+        "kind": kinds(events),
+        "time": column(events, "timestamp").cast(pa.int64()).to_numpy(),
+        "value": column(events, "value").to_numpy(),
         "visible": at_least("visible_ms", config.min_visible_ms)
         & at_least("visible_fraction", config.min_visible_fraction),
-        "position": column("position").cast(pa.float64()).to_numpy(),
-        "propensity": column("propensity").to_numpy(),
+        "position": column(events, "position").cast(pa.float64()).to_numpy(),
+        "propensity": column(events, "propensity").to_numpy(),
     }
     count = max(1, -(-len(row) // rows_a_shard))
     shard = actor % count

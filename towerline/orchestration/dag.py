@@ -16,8 +16,7 @@ from towerline.bundled import BUNDLED
 from towerline.config import Config
 from towerline.errors import InputError, TowerlineError
 from towerline.orchestration.arguments import arguments
-from towerline.orchestration.config import DeployConfig
-from towerline.orchestration.run import Pipeline
+from towerline.orchestration.config import DeployConfig, Pipeline
 
 
 def build(config: Config, which: Pipeline, finish: Callable[[], None] = lambda: None) -> GraphComponent:

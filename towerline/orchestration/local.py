@@ -19,9 +19,9 @@ from towerline.config import Config
 from towerline.errors import TowerlineError
 from towerline.orchestration import dag
 from towerline.orchestration.arguments import arguments
+from towerline.orchestration.config import Pipeline
 from towerline.orchestration.console import StepLine
 from towerline.orchestration.forking import Failure, Forker
-from towerline.orchestration.run import Pipeline
 from towerline.orchestration.workspace import Workspace, open_workspace
 from towerline.releases.history import History, Record
 from towerline.storage.store import Store

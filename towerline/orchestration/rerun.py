@@ -7,7 +7,7 @@ from pathlib import Path
 from towerline.config import Config
 from towerline.orchestration import fingerprints
 from towerline.orchestration.arguments import portable
-from towerline.orchestration.run import Pipeline
+from towerline.orchestration.config import Pipeline
 from towerline.releases.bundle import DamagedReleaseError
 from towerline.releases.history import History, Record
 from towerline.releases.publish import tidy

@@ -8,7 +8,8 @@ from towerline.config import Config
 from towerline.errors import InputError
 from towerline.orchestration import fingerprints
 from towerline.orchestration.arguments import as_argument
-from towerline.orchestration.run import Pipeline, Run
+from towerline.orchestration.config import Pipeline
+from towerline.orchestration.run import Run
 from towerline.releases.history import History
 from towerline.releases.registry import Registry
 from towerline.storage.open import open_store
@@ -20,7 +21,7 @@ _KEYS_OF_STEP = {
     "label": {"labels", "beam"},
     "embed_text": {"text", "beam"},
     "build_features": {"horizon", "repeats", "beam"},
-    "fit_content": {"content"},
+    "fit_content": {"content", "horizon", "repeats"},
     "fit_towers": {"towers", "preset", "seed"},
     "fit_ranker": {"ranker", "seed"},
     "gate": {"gate", "seed"},

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from towerline.gate.verdict import Verdict
 from towerline.health.config import HealthConfig
+from towerline.orchestration.config import Pipeline
 from towerline.orchestration.fingerprints import Fingerprints
 from towerline.releases.history import History
 from towerline.releases.manifest import Frozen, State, Weights
@@ -14,8 +15,6 @@ from towerline.releases.registry import Registry
 from towerline.storage.open import open_store
 from towerline.tables.summary import Summary
 from towerline.weights import Card
-
-Pipeline = Literal["train", "refresh"]
 
 
 class Run(Frozen):

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from towerline import digests
-from towerline.orchestration.run import Pipeline
+from towerline.orchestration.config import Pipeline
 from towerline.storage.store import Store
 
 

@@ -85,9 +85,10 @@ def _load(stage: Stage, table: TableConfig, config: DataConfig) -> None:
     if not table.path:
         return
     refusals.require_valid_patterns(stage.database, name, table)
+    paths = files.find(table.path)
     if name == "events" and config.items.path:
         table = table.model_copy(update={"columns": table.columns | {"title": None}})
-    had_columns = [stage.load(path, table) for path in files.find(table.path)]
+    had_columns = [stage.load(path, table) for path in paths]
     if not any(had_columns):
         raise InputError(f"{table.path} is empty. Export it again, or leave the {name} table out.")
     refusals.require_usable(stage, config.max_unusable_share)

@@ -18,7 +18,7 @@ from towerline.tables import files
 from towerline.tables.config import TableConfig
 from towerline.tables.contracts import Contract
 from towerline.tables.delimited import Delimited
-from towerline.tables.source import BATCH_ROWS, Batch, Source, plain
+from towerline.tables.source import Batch, Source, plain
 from towerline.tables.values import literal
 
 _UNREAD_FORMATS = (".xlsx", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst", ".avro", ".orc", ".pkl", ".db", ".sqlite")
@@ -35,7 +35,7 @@ class Parquet:
         self._file, self._dated_by, self._since = pq.ParquetFile(path), dated_by, since
         self.columns = self._file.schema_arrow.names
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
+    def batches(self, columns: list[str], size: int) -> Iterator[Batch]:
         """The rows, with the file's own types."""
         sizes = [self._file.metadata.row_group(group).num_rows for group in range(self._file.num_row_groups)]
         wanted = np.array([not self._too_old(group) for group in range(len(sizes))], dtype=bool)
@@ -43,11 +43,13 @@ class Parquet:
         read_before = np.cumsum([0, *np.array(sizes, dtype=np.int64)[wanted]])
         yield Batch(pa.table({}), np.arange(0), skipped=sum(sizes) - int(read_before[-1]))
         done = 0
-        for batch in self._file.iter_batches(BATCH_ROWS, np.flatnonzero(wanted).tolist(), columns):
+        for batch in self._file.iter_batches(size, np.flatnonzero(wanted).tolist(), columns):
             read = np.arange(done, done + batch.num_rows)
             group = np.searchsorted(read_before, read, "right") - 1
             done += batch.num_rows
-            yield Batch(pa.table(batch.select(columns)), starts[group] + read - read_before[group])
+            table = pa.table(batch.select(columns))
+            schema = pa.schema([field.with_type(_widened(field.type)) for field in table.schema])
+            yield Batch(table.cast(schema), starts[group] + read - read_before[group])
 
     def _too_old(self, group: int) -> bool:
         if self._since is None or self._dated_by is None:
@@ -60,6 +62,15 @@ class Parquet:
                 if isinstance(newest, datetime):
                     return newest.replace(tzinfo=newest.tzinfo or UTC) < self._since - _ZONE_MARGIN
         return False
+
+
+def _widened(found: pa.DataType) -> pa.DataType:
+    """DuckDB reads no 16-bit floats, and only Arrow reports a time that overflows microseconds."""
+    if pa.types.is_timestamp(found) and found.unit in ("s", "ms"):
+        return pa.timestamp("us", found.tz)
+    if getattr(found, "value_type", None) == pa.float16():
+        return pa.list_(pa.float32())
+    return pa.float32() if found == pa.float16() else found
 
 
 class Json:
@@ -84,7 +95,7 @@ class Json:
         if not keys and self._database.sql(f"FROM {self._objects} LIMIT 1").fetchall():
             raise ValueError("no line of it is a JSON object")
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
+    def batches(self, columns: list[str], size: int) -> Iterator[Batch]:
         """The objects' values."""
         keys = [key for name in columns for key in self._spellings[plain(name)]]
         pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
@@ -95,7 +106,7 @@ class Json:
         query = f"""SELECT {values}, CASE WHEN coalesce(json, '0') NOT LIKE '{{%' THEN '' END
             FROM (SELECT json, json_extract_string(json, [{pointers}]) AS found FROM {self._objects})"""
         first = 1
-        for batch in self._database.sql(query).to_arrow_reader(BATCH_ROWS):
+        for batch in self._database.sql(query).to_arrow_reader(size):
             rows, broken = np.arange(first, first + batch.num_rows), batch.columns[-1]
             first += batch.num_rows
             numbers = rows[pc.is_valid(broken).to_numpy(zero_copy_only=False)].tolist()
@@ -125,7 +136,8 @@ def opened(path: Path, config: TableConfig, contract: Contract, since: datetime 
         csv.Error,
         pa.ArrowException,
         duckdb.InvalidInputException,
-        duckdb.IOException,
+        duckdb.DataError,
+        duckdb.NotImplementedException,
     ) as error:
         cause = str(error).partition("\n")[0][:200]
         if isinstance(error, UnicodeError):

@@ -10,14 +10,14 @@ from towerline.tables.config import DataConfig, TableConfig
 from towerline.tables.contracts import Contract
 from towerline.tables.events import EVENTS
 from towerline.tables.staging import Stage
-from towerline.tables.values import literal
+from towerline.tables.values import EPOCH_UNITS, literal
 
 
 def require_valid_patterns(database: duckdb.DuckDBPyConnection, table: str, config: TableConfig) -> None:
     """Try the config's regular expressions and time format, so that a fault in one is not blamed on a file."""
     rules = [*config.keep, *config.exclude]
     trials = {rule.matches: "regexp_matches" for rule in rules if rule.matches is not None}
-    if config.time_format and not config.time_format.startswith("epoch_"):
+    if config.time_format and config.time_format not in EPOCH_UNITS:
         trials[config.time_format] = "try_strptime"
     for pattern, function in trials.items():
         try:

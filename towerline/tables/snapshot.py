@@ -16,8 +16,6 @@ from towerline.tables.source import BATCH_ROWS
 Database = duckdb.DuckDBPyConnection
 
 _LIST_SEPARATORS = "|;,"
-# Items and chunks carry text and vectors, so their row groups are smaller.
-_WIDE_ROWS = 20_000
 _EARLIER_ITEMS = "place NOT IN (SELECT max(place) FROM items GROUP BY item_id)"
 _EARLIER_USERS = "place NOT IN (SELECT max(place) FROM users GROUP BY user_id, valid_from)"
 _REPEATED_EVENTS = """place IN (
@@ -78,25 +76,31 @@ def write(database: Database, config: DataConfig, output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
     users = contract("users").schema_without().append(pa.field("attributes", pa.list_(pa.string())))
     tables = [
-        ("items", contract("items").schema_without(), "item_id", _WIDE_ROWS),
-        ("users", users, "user_id, valid_from NULLS FIRST", BATCH_ROWS),
-        ("events", contract("events").schema_without("title"), "timestamp, place", BATCH_ROWS),
+        ("items", contract("items").schema_without(), "item_id"),
+        ("users", users, "user_id, valid_from NULLS FIRST"),
+        ("events", contract("events").schema_without("title"), "timestamp, place"),
     ]
     if config.chunks.path:
-        tables.append(("chunks", contract("chunks").schema_without(), "item_id, start, place", _WIDE_ROWS))
-    for table, schema, order, rows in tables:
+        tables.append(("chunks", contract("chunks").schema_without(), "item_id, start, place"))
+    for table, schema, order in tables:
         lists = {name for name, column in contract(table).columns.items() if column.type == "list"}
         given = getattr(config, table).list_separator
         columns = ", ".join(
             values.split(name, given or _separator(database, table, name)) if name in lists else f'"{name}"'
             for name in schema.names
         )
-        _write(database, f"SELECT {columns} FROM {table} ORDER BY {order}", schema, rows, output / f"{table}.parquet")
+        _write(
+            database,
+            f"SELECT {columns} FROM {table} ORDER BY {order}",
+            schema,
+            BATCH_ROWS[table],
+            output / f"{table}.parquet",
+        )
     # No row numbers: they would count rows at or after as_of.
     unusable = " UNION ALL ".join(f"SELECT '{table}' AS name, * FROM {table}_unusable" for table, *_ in tables)
     schema = pa.schema(dict.fromkeys(("table", "reason", "content"), pa.string()))
     query = f"SELECT name, reason, content FROM ({unusable}) ORDER BY name, place"
-    _write(database, query, schema, BATCH_ROWS, output / "dropped.parquet")
+    _write(database, query, schema, BATCH_ROWS["events"], output / "dropped.parquet")
 
 
 def _separator(database: Database, table: str, name: str) -> str:

@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-BATCH_ROWS = 250_000
+BATCH_ROWS = {"events": 250_000, "users": 250_000, "items": 20_000, "chunks": 20_000}
+"""Items and chunks carry text and vectors, so fewer are handled at once."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Source(Protocol):
     semicolons: bool
     """Such files come from places where 1.500 can mean fifteen hundred."""
 
-    def batches(self, columns: list[str]) -> Iterator[Batch]:
-        """The rows, with these columns in this order."""
+    def batches(self, columns: list[str], size: int) -> Iterator[Batch]:
+        """The rows, with these columns in this order, about `size` at a time."""
         ...
 
 

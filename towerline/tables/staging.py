@@ -12,7 +12,7 @@ from towerline.errors import InputError
 from towerline.tables import limits, mapping, readers, values
 from towerline.tables.config import EventsConfig, RowRule, TableConfig, UsersConfig
 from towerline.tables.contracts import Column, Contract
-from towerline.tables.source import Batch
+from towerline.tables.source import BATCH_ROWS, Batch
 from towerline.tables.values import literal
 
 # A row's `place` is its file's number and its row number in one integer, which orders ties.
@@ -56,7 +56,7 @@ class Stage:
                 for name in [*(rule.column for rule in [*config.keep, *config.exclude]), *attributes]
             }
             read = list(dict.fromkeys([*mapped.values(), *others.values()]))
-            for batch in source.batches(read):
+            for batch in source.batches(read, BATCH_ROWS[self.contract.name]):
                 self._set_aside(batch)
                 if batch.table.num_rows:
                     table = batch.table.rename_columns([f"c{place}" for place in range(len(read))])

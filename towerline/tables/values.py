@@ -26,7 +26,8 @@ AMBIGUOUS_POINT = AMBIGUOUS_COMMA.replace("},", "}[.]")
 
 _SPACE = "' \t\r\n\u00a0'"
 _MISSING = r"('na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none', '\n', '[]')"
-_MICROSECONDS = {"epoch_s": 1e6, "epoch_ms": 1e3, "epoch_us": 1.0, "epoch_ns": 1e-3}
+# Microseconds in each.
+EPOCH_UNITS = {"epoch_s": 1e6, "epoch_ms": 1e3, "epoch_us": 1.0, "epoch_ns": 1e-3}
 
 
 def literal(text: str) -> str:
@@ -132,14 +133,14 @@ def _number(text: str, config: TableConfig) -> str:
 
 def _time(text: str, time_format: str | None) -> str:
     number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
-    if time_format in _MICROSECONDS:
-        return _from_epoch(f"{number} * {_MICROSECONDS[time_format]}")
+    if time_format in EPOCH_UNITS:
+        return _from_epoch(f"{number} * {EPOCH_UNITS[time_format]}")
     if time_format:
         return f"try_strptime({text}, {literal(time_format)})::TIMESTAMPTZ"
     # Each unit is believed from 1973 to 2286. Numbers between those ranges, such as 20240304, are something else.
     units = " ".join(
         f"WHEN {number} BETWEEN {1e14 / factor} AND {1e16 / factor} THEN {number} * {factor}"
-        for factor in _MICROSECONDS.values()
+        for factor in EPOCH_UNITS.values()
     )
     iso = f"replace(replace(upper({text}), ' +', '+'), ' -', '-')"
     return rf"""CASE WHEN regexp_matches({text}, '^\d{{4}}[-/]')

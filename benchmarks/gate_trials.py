@@ -1,0 +1,203 @@
+"""Measures the gate: how many healthy candidates it promotes, and how many harmful ones it lets through.
+
+    python benchmarks/gate_trials.py FOLDER --horizon 2D [--trials 20] [--output trials.jsonl]
+
+FOLDER holds items.parquet, events.parquet and perhaps users.parquet. Each trial has its own seed and cutoff. It trains
+one model on the log and one on shuffled users, derives the other sabotages from the first, and judges each candidate
+twice: as a first model, and against the previous trial's healthy model. A candidate's true quality is its NDCG@10 on
+the horizons after the cutoff, which the gate never saw.
+"""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import TextIO
+
+import click
+import numpy as np
+import pandas as pd
+import sabotage
+
+from towerline.config import Config
+from towerline.content import fit as content
+from towerline.features import run as features
+from towerline.features.slices import Slices
+from towerline.gate import metrics, windows
+from towerline.gate.evidence import Recommender
+from towerline.gate.judge import judge
+from towerline.inputs import Inputs
+from towerline.labeling import run as labeling
+from towerline.ranking import fit as ranking
+from towerline.replay import Replay
+from towerline.settings import parse_duration
+from towerline.state.log import Log, moment
+from towerline.tables import ingest
+from towerline.text import embed
+from towerline.towers import fit as towers
+
+HARMFUL = 0.15
+
+
+@dataclass
+class Remembered:
+    """Asks a recommender each question once, since both verdicts on a candidate use the same windows and users."""
+
+    recommender: Recommender
+    answers: dict[tuple, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.sketch, self._moved = self.recommender.sketch, None
+
+    def move_to(self, time: float, users: np.ndarray | None = None) -> None:
+        self._time, self._users = time, users
+
+    def lists(self, users: np.ndarray, k: int, scorer: str, history: np.ndarray | None = None) -> np.ndarray:
+        return self._answer((scorer, history is None), lambda: self.recommender.lists(users, k, scorer, history))
+
+    def scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return self._answer((items.tobytes(),), lambda: self.recommender.scores(users, items))
+
+    def _answer(self, question: tuple, ask: Callable[[], np.ndarray]) -> np.ndarray:
+        if (key := (self._time, *question)) not in self.answers:
+            if self._moved != self._time:
+                self.recommender.move_to(self._time, self._users)
+                self._moved = self._time
+            self.answers[key] = ask()
+        return self.answers[key]
+
+
+def prepare(config: Config, time: float, folder: Path, text: Path | None = None) -> Inputs:
+    inputs = Inputs.under(folder)
+    ingest.run(config.data, moment(time), inputs.snapshot)
+    labeling.run(inputs.snapshot, inputs.observations, config.labels, config.beam)
+    embed.run(inputs.snapshot, inputs.text, config.text, config.beam, previous=text)
+    return inputs
+
+
+def train(config: Config, inputs: Inputs, shared: Path, folder: Path, seed: int) -> Path:
+    prepared = shared / "features", shared / "content"
+    towers.run(inputs, *prepared, folder / "towers", config.towers, preset=config.preset, seed=seed, champion=None)
+    ranking.run(inputs, folder / "towers", folder / "weights", config.ranker, seed=seed)
+    return folder / "weights"
+
+
+def candidates(
+    weights: dict[str, Path], inputs: Inputs, log: Log, repeats: bool, seed: int
+) -> Iterator[tuple[str, Recommender]]:
+    """Each candidate in turn, valid until the next is drawn."""
+    healthy = Replay(weights["healthy"], inputs, log)
+    yield "healthy", healthy
+    yield "one list", sabotage.OneList(healthy, log, repeats, seed)
+    sabotage.invert(healthy.recommender.ranker, np.random.default_rng(seed))
+    yield "inverted", healthy
+    untrained = Replay(weights["untrained"], inputs, log)
+    sabotage.without_ranking(untrained.recommender.ranker)
+    yield "untrained", untrained
+    yield "shuffled users", Replay(weights["shuffled users"], inputs, log)
+
+
+def quality(recommender: Recommender, later: list[windows.Window]) -> float:
+    scores = []
+    for window in later:
+        recommender.move_to(window.start, np.sort(window.users))
+        hits = metrics.contains(window.wanted, recommender.lists(window.users, 10, "feed"))
+        scores.append(metrics.ndcg(hits, np.diff(window.wanted.indptr), 10))
+    return float(np.concatenate(scores).mean())
+
+
+def trial(
+    config: Config,
+    whole: Inputs,
+    future: Log,
+    span: tuple[float, float],
+    folder: Path,
+    champion: Path | None,
+    seed: int,
+) -> Iterator[dict]:
+    """Train at the start of `span`, and take true quality over it. The healthy weights stay in `folder`/weights."""
+    random = np.random.default_rng(seed)
+    inputs = prepare(config, span[0], folder / "inputs", whole.text)
+    task = {"horizon": config.horizon, "repeats": config.repeats}
+    features.run(inputs.snapshot, inputs.observations, folder / "features", beam=config.beam, **task)
+    slices = Slices.read(folder / "features")
+    if slices.too_thin:
+        raise click.ClickException(f"At {slices.as_of} there is {slices.too_thin}.")
+    content.run(inputs.snapshot, inputs.text, folder / "content", config.content, **task)
+    healthy = train(config, inputs, folder, folder, seed)
+    mixed = sabotage.shuffled_users(inputs, folder / "mixed", random)
+    weights = {
+        "healthy": healthy,
+        "untrained": sabotage.untrained(healthy, folder / "untrained", seed),
+        "shuffled users": train(config, mixed, folder, folder / "mixed", seed),
+    }
+
+    after = slices.model_copy(update={"gate_start": slices.as_of, "as_of": moment(span[1])})
+    later = windows.choose(future, after, config.gate.model_copy(update={"max_windows": 100}), random)
+    truth = {name: quality(model, later) for name, model in candidates(weights, whole, future, config.repeats, seed)}
+    log = Log.load(inputs)
+    opened = {champion: Remembered(Replay(champion, inputs, log))} if champion else {}
+    for name, model in candidates(weights, inputs, log, config.repeats, seed):
+        opened[healthy] = Remembered(model)
+        for rival in dict.fromkeys([None, champion]):
+            verdict, evaluation = judge(log, healthy, opened.__getitem__, config.gate, champion=rival, seed=seed)
+            yield {
+                "seed": seed,
+                "as_of": slices.as_of.isoformat(),
+                "candidate": name,
+                "against": "champion" if rival else "baselines",
+                "promoted": verdict.kind == "personalized",
+                "failed": [check.rule for check in verdict.checks if check.outcome == "failed"],
+                "quality": truth[name],
+                "cost": 1 - truth[name] / truth["healthy"],
+                **evaluation.model_dump(include={"users", "variety", "comparisons"}),
+            }
+
+
+def summarise(rows: list[dict]) -> pd.DataFrame:
+    table = pd.DataFrame(rows).assign(harmful=lambda table: table.cost > HARMFUL)
+    table["harmful_promoted"] = table.harmful & table.promoted
+    return table.groupby(["against", "candidate"], sort=False).agg(
+        trials=("seed", "size"),
+        promoted=("promoted", "sum"),
+        median_cost=("cost", "median"),
+        harmful=("harmful", "sum"),
+        harmful_promoted=("harmful_promoted", "sum"),
+    )
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--horizon", type=parse_duration, required=True, help="How long a release serves, such as 2D.")
+@click.option("--trials", type=click.IntRange(1), default=20, show_default=True)
+@click.option("--later", type=click.IntRange(1), default=6, show_default=True, help="Horizons that give true quality.")
+@click.option("--seed", default=0, show_default=True, help="The first trial's seed.")
+@click.option("--output", type=click.File("w"), help="A JSON line for each verdict.")
+def main(folder: Path, horizon: timedelta, trials: int, later: int, seed: int, output: TextIO | None) -> None:
+    tables = {name: folder / f"{name}.parquet" for name in ("items", "users", "events")}
+    config = Config(data={name: {"path": str(path)} for name, path in tables.items() if path.exists()}, horizon=horizon)
+    end = pd.to_datetime(pd.read_parquet(tables["events"], columns=["timestamp"]).timestamp.max(), utc=True).timestamp()
+    length, rows, champion = later * horizon.total_seconds(), [], None
+    with tempfile.TemporaryDirectory() as scratch:
+        whole = prepare(config, end + 1, Path(scratch) / "whole")
+        future = Log.load(whole)
+        # One cutoff in each equal part of the log's second half, by events.
+        times = future.seen.before(end - length).time
+        shares = 0.5 + 0.5 * (np.arange(trials) + np.random.default_rng(seed).random(trials)) / trials
+        for number, cutoff in enumerate(np.floor(np.quantile(times, shares)).tolist(), seed):
+            work = Path(scratch) / str(number)
+            for row in trial(config, whole, future, (cutoff, cutoff + length), work, champion, number):
+                rows.append(row)
+                outcome = "promoted" if row["promoted"] else f"refused by {', '.join(row['failed'])}"
+                label = f"{number} {row['as_of'][:16]} {row['candidate']}, against {row['against']}"
+                click.echo(f"{label}: cost {row['cost']:.0%}, {outcome}", err=True)
+                if output:
+                    print(json.dumps(row), file=output, flush=True)
+            champion = work / "weights"
+    click.echo(summarise(rows).round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,173 @@
+"""Weights and state joined into recommendations, over indexes. The exported signatures add only ids."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+
+from towerline.content import fit as content
+from towerline.features import encoded
+from towerline.graph import candidates, eligibility, reader, signals, vector_rule
+from towerline.graph.config import ServingConfig
+from towerline.graph.eligibility import Filters
+from towerline.graph.reader import Asker, Reader
+from towerline.graph.taste import Taste, taste
+from towerline.graph.tensors import LOWEST, Held, best, matches, real
+from towerline.inputs import Inputs
+from towerline.ranking.model import Ranker
+from towerline.state.build import State, build, item_signal_names
+from towerline.state.catalogue import Tags, catalogue
+from towerline.state.log import Log
+from towerline.tensorflow import tf
+from towerline.towers.model import Towers, rows_or_zero
+from towerline.weights import JUDGED_TOWERS, Card
+
+
+class Person(NamedTuple):
+    """A batch of users, with all that scoring needs of them. `vectors` is [users, 2, width]: `feed` and `next`."""
+
+    reader: Reader
+    taste: Taste
+    vectors: tf.Tensor
+
+
+class Ranking(NamedTuple):
+    """Eligible items [users, n], best first and padded with 0. The first `ranked` of a row have a model's own score."""
+
+    items: tf.Tensor
+    scores: tf.Tensor
+    ranked: tf.Tensor
+
+
+class Recommender:
+    """`judged` takes the towers from before catch-up. Call `move_to` before anything else."""
+
+    def __init__(self, weights: Path, inputs: Inputs, log: Log, serving: ServingConfig, *, judged: bool = False) -> None:
+        self.card, self.log, self.serving = Card.read(weights), log, serving
+        self.horizon = self.card.horizon.total_seconds() if self.card.horizon else reader.DAY
+        self.content = content.read_config(weights)
+        self.text = content.text_vectors(weights, inputs)
+        self.tags = Tags.of(log.items)
+        narrow = content.narrow(weights, self.text)
+        self.towers, vector = None, None
+        extra = {"tower_categories": np.zeros((len(narrow), 1), np.int32)}
+        if self.card.towers_until and self.card.trained_through:
+            self.towers = Towers.load(weights, JUDGED_TOWERS if judged and (weights / JUDGED_TOWERS).exists() else "towers")
+            learned = self.card.towers_until if judged else self.card.trained_through
+            transform = self.towers.transform
+            items = encoded.items(log, transform, self.towers.vocabularies["category"], narrow, learned.timestamp())
+            vector, extra["tower_categories"] = self.towers.item_vectors(items), items.categories
+            identity = self.towers.user_ids.numpy()
+            extra["identity"] = rows_or_zero(identity, transform.apply("user", log.user_ids)) if len(identity) > 1 else identity
+        self.catalogue = catalogue(log, self.tags, narrow, vector, self.content, serving)
+        self.items = Held(vars(self.catalogue) | extra)
+        self.width = self.catalogue.vector.shape[1]
+
+        self._item_signals = item_signal_names(log)
+        self._on_vectors = bool(self.towers and self.towers.preset.ranker == "vectors")
+        products = [f"vectors/{n}" for n in range(2 * self.width * self._on_vectors)]
+        self.ranker = Ranker([*signals.OF_PAIR, *self._item_signals, *signals.OF_USER, *products])
+        self.sources = tf.Variable(np.ones(len(candidates.SOURCES), np.int32), trainable=False)
+        if (weights / "ranker").exists():
+            self.use_sources(self.ranker.load(weights / "ranker"))
+        else:
+            self.ranker.fix("retrieval" if self.towers else "content")
+        self.held: Held | None = None
+        self.rule: vector_rule.Applied | None = None
+
+    def use_sources(self, names: tuple[str, ...]) -> None:
+        self.sources.assign([int(name in names) for name in candidates.SOURCES])
+
+    def move_to(self, time: float, users: np.ndarray | None = None) -> None:
+        """Build state as of `time`, with the histories of `users` or of all."""
+        transform = self.towers.transform if self.towers else None
+        self.state: State = build(self.log, self.tags, transform, time, self.horizon, self.card.repeats, users)
+        if self.held is None:
+            self.held = Held(vars(self.state))
+        else:
+            self.held.assign(vars(self.state))
+
+    def tracked(self) -> list[object]:
+        """Everything with variables or tables that the functions below read."""
+        towers = [self.towers.shared, self.towers.transform] if self.towers else []
+        return [self.items, self.held, self.ranker, self.sources, *towers, *([self.rule] if self.rule else [])]
+
+    def tensors(self) -> tuple[SimpleNamespace, SimpleNamespace]:
+        assert self.held
+        return self.items.read(), self.held.read()
+
+    def eligible(self, asker: Asker, filters: Filters) -> tf.Tensor:
+        return eligibility.eligible(*self.tensors(), asker, filters, self.card.repeats)
+
+    def person(self, asker: Asker) -> Person:
+        items, state = self.tensors()
+        read = reader.read(state, asker)
+        tasted = taste(read, items, state, self.horizon)
+        if self.towers:
+            identity = tf.gather(items.identity, tf.minimum(read.user, tf.shape(items.identity)[0] - 1))
+            steps = reader.steps(read, items, identity, self.towers.transform(age=read.age)["age"])
+            trunk = self.towers.trunk(steps, last=True)[:, 0]
+            idle = read.time - read.history.time[:, -1] > self.log.labels.visit_gap.total_seconds()
+            feed = self.towers.feed(trunk, idle | (read.history.item[:, -1] == 0))
+            vectors = tf.stack([feed, self.towers.next(trunk)], 1)
+            vectors *= tf.exp(self.towers.log_scale) if self.towers.preset.unit_length else 1
+        else:
+            vectors = tf.stack([tasted.content, tasted.profiles[:, 2] + 0.25 * tasted.content], 1)
+        return Person(read, tasted, self.rule(vectors, read, items.vector) if self.rule else vectors)
+
+    def retrieve(
+        self, vector: tf.Tensor, eligible: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The items that score best against `vector`: enough for the ranker, and at least `depth`."""
+        items, state = self.tensors()
+
+        def score(chosen: tf.Tensor | None) -> tf.Tensor:
+            if chosen is None:
+                scores = tf.matmul(vector, items.vector, transpose_b=True)
+            else:
+                scores = tf.linalg.matvec(tf.gather(items.vector, chosen), vector)
+            if self.towers:
+                return scores
+            # Content alone cannot order the catalogue for someone of whom nothing is known.
+            trending = 0.02 * state.item_signals[:, self._item_signals.index("trending/1")]
+            return scores + (trending if chosen is None else tf.gather(trending, chosen))
+
+        return candidates.nearest(score, eligible, shortlist, tf.maximum(depth, candidates.FROM_TOWERS), depth)
+
+    def candidates(self, person: Person, eligible: tf.Tensor, retrieved: tf.Tensor) -> tf.Tensor:
+        return candidates.candidates(candidates.Search(eligible, retrieved, person.taste, *self.tensors()), self.sources)
+
+    def signals(self, person: Person, chosen: tf.Tensor) -> tf.Tensor:
+        """[users, chosen, signals], for items that rise along each row."""
+        items, state = self.tensors()
+        found = signals.signals(chosen, *person, items, state, self.horizon, self._item_signals)
+        if self._on_vectors:
+            vector = tf.gather(items.vector, chosen)
+            found = tf.concat([found, vector * person.vectors[:, :1], vector], -1)
+        return tf.ensure_shape(found, [None, None, len(self.ranker.signals)])
+
+    def ranked(self, person: Person, chosen: tf.Tensor, context: tf.Tensor) -> Ranking:
+        """`chosen`, which rise along each row, in the ranker's order."""
+        return self._in_order(chosen, self.ranker(self.signals(person, chosen)), context)
+
+    def feed(self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor) -> Ranking:
+        """The ranked candidates and then, so that lists are full and pages agree, the rest in the towers' order."""
+        retrieved, _ = self.retrieve(person.vectors[:, 0], eligible, shortlist, depth)
+        chosen = self.candidates(person, eligible, retrieved)
+        items, scores, ranked = self.ranked(person, chosen, context)
+        worst = tf.reduce_min(tf.where(items > 0, scores, 1e4), 1, keepdims=True)
+        behind = tf.where(ranked[:, None] > 0, worst, 0) - 1 - 0.001 * real(tf.range(tf.shape(retrieved)[1]))
+        behind = tf.where((retrieved > 0) & ~matches(chosen, retrieved)[1], behind, LOWEST)
+        both = tf.concat([scores, behind], 1)
+        return Ranking(*best(both, tf.maximum(depth, tf.shape(items)[1]), tf.concat([items, retrieved], 1)), ranked)
+
+    def next(self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor) -> Ranking:
+        found = self._in_order(*self.retrieve(person.vectors[:, 1], eligible, shortlist, depth), context)
+        return found._replace(ranked=tf.minimum(found.ranked, candidates.FROM_TOWERS))
+
+    def _in_order(self, chosen: tf.Tensor, scores: tf.Tensor, context: tf.Tensor) -> Ranking:
+        preference = self.items.read().preference
+        cell = tf.maximum(context, 0)[:, None] * tf.shape(preference)[1] + chosen
+        scores = tf.where(chosen > 0, scores + tf.math.log(tf.gather(tf.reshape(preference, [-1]), cell)), LOWEST)
+        return Ranking(*best(scores, tf.shape(chosen)[1], chosen), tf.reduce_sum(tf.sign(chosen), 1))

@@ -1,0 +1,78 @@
+"""A model's variables by name, and the layers made from them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from towerline.tensorflow import tf
+
+Layer = Callable[[tf.Tensor], tf.Tensor]
+
+
+class Parameters(tf.Module):
+    """Seeded variables. Those with a row for each entry of a vocabulary say so, to be carried over by id."""
+
+    def __init__(self, seed: int) -> None:
+        self.named: dict[str, tf.Variable] = {}
+        self.vocabularies: dict[str, str] = {}
+        self._random = np.random.default_rng(seed).standard_normal
+
+    def new(self, name: str, value: np.ndarray | float, *, trainable: bool = True) -> tf.Variable:
+        self.named[name] = tf.Variable(np.asarray(value, np.float32), trainable=trainable, name=name)
+        return self.named[name]
+
+    def normal(self, name: str, shape: tuple[int, ...], deviation: float) -> tf.Variable:
+        return self.new(name, self._random(shape, np.float32) * deviation)
+
+    def table(self, name: str, vocabulary: str, shape: tuple[int, ...], deviation: float = 0) -> tf.Variable:
+        self.vocabularies[name] = vocabulary
+        return self.normal(name, shape, deviation)
+
+    def dense(self, name: str, inputs: int, outputs: int, gain: float = 1) -> Layer:
+        """An affine map of the last axis."""
+        kernel = self.normal(f"{name}/kernel", (inputs, outputs), gain / np.sqrt(inputs))
+        bias = self.new(f"{name}/bias", np.zeros(outputs))
+
+        def apply(x: tf.Tensor) -> tf.Tensor:
+            flat = tf.nn.bias_add(tf.reshape(x, [-1, inputs]) @ kernel, bias)
+            return tf.reshape(flat, tf.concat([tf.shape(x)[:-1], [outputs]], 0))
+
+        return apply
+
+    def mlp(self, name: str, widths: tuple[int, ...], last_gain: float = 1) -> Layer:
+        """Dense layers from one width to the next, with ReLU between them."""
+        gains = [np.sqrt(2)] * (len(widths) - 2) + [last_gain]
+        layers = [self.dense(f"{name}/{n}", widths[n], widths[n + 1], gain) for n, gain in enumerate(gains)]
+
+        def apply(x: tf.Tensor) -> tf.Tensor:
+            for layer in layers[:-1]:
+                x = tf.nn.relu(layer(x))
+            return layers[-1](x)
+
+        return apply
+
+    def trainable(self) -> list[tf.Variable]:
+        return [variable for variable in self.named.values() if variable.trainable]
+
+    def values(self) -> dict[str, np.ndarray]:
+        return {name: variable.numpy() for name, variable in self.named.items()}
+
+    def assign(self, values: dict[str, np.ndarray]) -> None:
+        for name, variable in self.named.items():
+            variable.assign(values[name])
+
+
+def normalised(x: tf.Tensor) -> tf.Tensor:
+    """The last axis scaled to a root mean square of 1."""
+    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + 1e-6)
+
+
+def rows(table: tf.Variable, indexes: tf.Tensor) -> tf.Tensor:
+    """Rows of a table. A variable that is gathered from directly is copied whole on each later read."""
+    return tf.gather(table.value(), indexes)
+
+
+def pooled(table: tf.Variable, indexes: tf.Tensor) -> tf.Tensor:
+    """The sum of the rows along the last axis of `indexes`, over the root of their number. Row 0 is padding."""
+    present = tf.cast(indexes > 0, tf.float32)[..., None]
+    return tf.reduce_sum(rows(table, indexes) * present, -2) * tf.math.rsqrt(tf.maximum(tf.reduce_sum(present, -2), 1))

@@ -1,0 +1,97 @@
+"""Fitting the ranker: a softmax over each list, and cross-entropy on the soft labels of what was observed."""
+
+import time
+
+import numpy as np
+
+from towerline.learning.adam import Adam
+from towerline.learning.record import Record
+from towerline.ranking.lists import Lists
+from towerline.ranking.model import Ranker
+from towerline.tensorflow import tf
+
+_BATCH = 64
+_EPOCHS = 6
+_LEAST_STEPS = 300
+_RATE, _WEIGHT_DECAY = 0.004, 0.05
+_AVERAGING = 0.98
+_LABELS_SHARE = 0.05
+_HELD_OUT = 10  # One user in so many.
+
+
+def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, random: np.random.Generator) -> Record:
+    """Learn from the `used` signals. Keeps a running average of the weights, as it stood when held-out users did best."""
+    began = time.perf_counter()
+    sample = lists[random.permutation(len(lists.user))[:1_000]]
+    real = sample.signals[sample.log_share > -1].astype(np.float32)
+    spread = real.std(axis=0)
+    ranker.centre.assign(real.mean(axis=0))
+    ranker.scale.assign(np.where(used & (spread > 1e-3), 1 / np.maximum(spread, 0.05), 0))
+    calibration = tf.Variable([1.0, 0.0])  # From a score to the odds of a label.
+    variables = [*ranker.parameters.trainable(), calibration]
+    averages = [tf.Variable(variable) for variable in variables]
+    adam = Adam(variables, _WEIGHT_DECAY)
+
+    def loss(signals: tf.Tensor, log_share: tf.Tensor, gain: tf.Tensor, label: tf.Tensor, confidence: tf.Tensor) -> tf.Tensor:
+        scores = ranker(tf.cast(signals, tf.float32))
+        log_chance = tf.nn.log_softmax(scores + log_share)
+        odds = calibration[0] * (log_chance - log_share + 5) + calibration[1]
+        errors = tf.reduce_sum(confidence * tf.nn.sigmoid_cross_entropy_with_logits(label, odds), 1)
+        of_labels = tf.reduce_mean(errors / (tf.reduce_sum(confidence, 1) + 1))
+        return _LABELS_SHARE * of_labels - tf.reduce_sum(gain * log_chance) / _BATCH if listwise else of_labels
+
+    @tf.function(jit_compile=True, autograph=False)
+    def step(rate: tf.Tensor, *batch: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            value = loss(*batch)
+        adam.step(rate, variables, tape.gradient(value, variables))
+        for average, variable in zip(averages, variables, strict=True):
+            average.assign_add((variable - average) * (1 - _AVERAGING))
+        return value
+
+    measure = tf.function(loss, autograph=False)
+
+    def batches(which: np.ndarray, count: int) -> list[np.ndarray]:
+        return list(np.resize(random.permutation(which), (count, _BATCH)))
+
+    def columns(which: np.ndarray) -> list[np.ndarray]:
+        return [each[which] for each in (lists.signals, lists.log_share, lists.gain, lists.label, lists.confidence)]
+
+    useful = (lists.gain if listwise else lists.confidence).any(axis=1)
+    held_out = (lists.user % _HELD_OUT == 0) & (useful.sum() > 100)
+    fitted, checked = np.flatnonzero(useful & ~held_out), np.flatnonzero(useful & held_out)
+    record = Record()
+    if not len(fitted):
+        return record
+    checks = batches(checked, -(-len(checked) // _BATCH))
+    steps = max(len(fitted) // _BATCH, _LEAST_STEPS // _EPOCHS)
+    best, best_values = np.inf, ranker.parameters.values()
+    for epoch in range(1, _EPOCHS + 1):
+        losses = [step(tf.constant(_RATE), *columns(which)) for which in batches(fitted, steps)]
+        reached = [variable.numpy() for variable in variables]
+        _assign(variables, averages)
+        held_out_loss = float(np.mean([measure(*columns(which)) for which in checks])) if checks else None
+        record.add(epoch, float(np.mean(losses)), held_out_loss)
+        if held_out_loss is not None and held_out_loss >= best:
+            break
+        best, best_values = held_out_loss or np.inf, ranker.parameters.values()
+        _assign(variables, reached)
+    ranker.parameters.assign(best_values)
+    record.seconds = time.perf_counter() - began
+    record.events_per_second = len(record.epochs) * steps * _BATCH / record.seconds
+    return record
+
+
+def reliance(ranker: Ranker, lists: Lists, random: np.random.Generator) -> dict[str, float]:
+    """Each group's share of the differences in score between the candidates of a list."""
+    sample = lists[random.permutation(len(lists.user))[:50]]
+    _, parts = ranker.contributions(tf.constant(sample.signals.reshape(-1, len(ranker.signals)), tf.float32))
+    parts = np.ma.array(parts.numpy().reshape(*sample.gain.shape, -1))
+    parts[sample.log_share < -1] = np.ma.masked
+    spread = parts.std(axis=1).mean(axis=0).filled(0)
+    return {group: float(each / spread.sum()) for group, each in zip(ranker.groups(), spread, strict=True) if each > 1e-6}
+
+
+def _assign(variables: list[tf.Variable], values: list) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)

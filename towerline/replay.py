@@ -1,0 +1,121 @@
+"""A model put back at past times, to ask the serving graph what it would have recommended then."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from towerline.graph import eligibility, reader
+from towerline.graph.config import ServingConfig
+from towerline.graph.recommender import Person, Recommender
+from towerline.graph.tensors import distinct, matches, pick
+from towerline.inputs import Inputs
+from towerline.state.build import State
+from towerline.state.log import Log
+from towerline.tensorflow import tf
+
+_CELLS_AT_ONCE = 20_000_000  # Users times items.
+_ROW, _ROWS, _NUMBER = (tf.TensorSpec(shape, tf.int32) for shape in ([None], [None, None], []))
+_RANDOM_DRAWS = 4
+
+
+class Replay:
+    """Uses the towers from before catch-up, unless told otherwise. Users and items are indexes of the log."""
+
+    def __init__(self, weights: Path, inputs: Inputs, log: Log, *, judged: bool = True) -> None:
+        self.recommender = Recommender(weights, inputs, log, ServingConfig(), judged=judged)
+        self.sketch = self.recommender.catalogue.sketch
+        self.sketch = self.sketch / np.maximum(np.linalg.norm(self.sketch, axis=1, keepdims=True), 1e-9)
+        self._now = tf.Variable(0.0, dtype=tf.float64)
+        self._batch = int(np.clip(_CELLS_AT_ONCE // len(log.item_ids), 16, 256))
+        self._random = np.random.default_rng(0)
+        self._lists, self._examples = (_traced(f, _ROW, _ROWS, _NUMBER, _NUMBER) for f in (self._list, self._example))
+        self._scores, self._eligible = (_traced(f, _ROW, _ROWS) for f in (self._score, self._keep))
+
+    @property
+    def state(self) -> State:
+        return self.recommender.state
+
+    def move_to(self, time: float, users: np.ndarray | None = None) -> None:
+        """Rebuild state. Naming the (sorted) `users` who will be asked about saves time."""
+        self.recommender.move_to(time, users)
+        self._now.assign(time)
+
+    def lists(self, users: np.ndarray, k: int, scorer: str, history: np.ndarray | None = None) -> np.ndarray:
+        """[users, k], padded with 0. `scorer` is "feed", "next", "random", or one of the ranker's fixed scorers."""
+        if scorer == "random":
+            return self._at_random(users, k)
+        ranker, sources = self.recommender.ranker, self.recommender.sources
+        own, own_sources = ranker.parameters.values(), sources.numpy()
+        if scorer not in ("feed", "next"):
+            ranker.fix(scorer)
+            # A baseline takes nothing from the towers but the tail of a long list.
+            sources.assign(np.concatenate([[scorer == "retrieval"], np.ones(len(own_sources) - 1)]).astype(np.int32))
+        try:
+            (found,) = self._in_batches(self._lists, users, history, k, int(scorer == "next"))
+        finally:
+            ranker.parameters.assign(own)
+            sources.assign(own_sources)
+        return np.pad(found, ((0, 0), (0, k - found.shape[1])))
+
+    def scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The feed's scores of `items` [users, n], whether they are eligible or not."""
+        return self._in_batches(self._scores, users, items)[0]
+
+    def examples(self, users: np.ndarray, *, towers: bool) -> list[np.ndarray]:
+        """Each user's candidates [users, n] and their signals, with the towers or as if there were none."""
+        return self._in_batches(self._examples, users, None, 1, int(towers))
+
+    def _at_random(self, users: np.ndarray, k: int) -> np.ndarray:
+        count = len(self.sketch)
+        drawn = np.array([self._random.choice(count, min(count, _RANDOM_DRAWS * k + 1_000), replace=False) for _ in users])
+        (kept,) = self._in_batches(self._eligible, users, drawn)
+        first = np.take_along_axis(kept, np.argsort(kept == 0, axis=1, kind="stable"), 1)[:, :k]
+        return np.pad(first, ((0, 0), (0, k - first.shape[1])))
+
+    def _in_batches(self, function: Callable[..., list[tf.Tensor]], users: np.ndarray, items: np.ndarray | None, *rest: int) -> list[np.ndarray]:
+        """Users of like history length go together, since a batch costs what its longest does."""
+        rows = np.zeros((len(users), 0)) if items is None else items
+        order = np.argsort(self.state.user_events[users], kind="stable")
+        parts = [
+            [each.numpy() for each in function(users[some].astype(np.int32), rows[some].astype(np.int32), *rest)]
+            for some in np.array_split(order, -(-len(users) // self._batch))
+        ]
+        return [_stacked(list(each))[np.argsort(order)] for each in zip(*parts, strict=True)]
+
+    def _person(self, user: tf.Tensor, clicks: tf.Tensor) -> tuple[Person, tf.Tensor]:
+        asker = reader.stored_asker(user, clicks, self._now.value())
+        return self.recommender.person(asker), self.recommender.eligible(asker, eligibility.unfiltered(user))
+
+    def _list(self, user: tf.Tensor, clicks: tf.Tensor, k: tf.Tensor, following: tf.Tensor) -> list[tf.Tensor]:
+        asked = *self._person(user, clicks), tf.zeros_like(user), tf.zeros_like(user)[:, None], k
+        found = tf.cond(following > 0, lambda: self.recommender.next(*asked).items, lambda: self.recommender.feed(*asked).items)
+        return [found[:, :k]]
+
+    def _example(self, user: tf.Tensor, clicks: tf.Tensor, k: tf.Tensor, towers: tf.Tensor) -> list[tf.Tensor]:
+        person, eligible = self._person(user, clicks)
+        retrieved, _ = self.recommender.retrieve(person.vectors[:, 0], eligible, tf.zeros_like(user)[:, None], k)
+        person = person._replace(vectors=person.vectors * tf.cast(towers, tf.float32))
+        chosen = self.recommender.candidates(person, eligible, retrieved * towers)
+        return [chosen, self.recommender.signals(person, chosen)]
+
+    def _score(self, user: tf.Tensor, items: tf.Tensor) -> list[tf.Tensor]:
+        rising = distinct(items)
+        scores = self.recommender.ranker(self.recommender.signals(self._person(user, items[:, :0])[0], rising))
+        return [pick(scores, matches(rising, items)[0])]
+
+    def _keep(self, user: tf.Tensor, items: tf.Tensor) -> list[tf.Tensor]:
+        asker = reader.stored_asker(user, items[:, :0], self._now.value())
+        return [tf.where(pick(self.recommender.eligible(asker, eligibility.unfiltered(user)), items), items, 0)]
+
+
+def _traced(function: Callable[..., list[tf.Tensor]], *specs: tf.TensorSpec) -> Callable[..., list[tf.Tensor]]:
+    return tf.function(function, input_signature=specs, autograph=False)
+
+
+def _stacked(parts: list[np.ndarray]) -> np.ndarray:
+    """One on top of another, padded on the right to the widest."""
+    stacked = np.zeros((sum(map(len, parts)), max(part.shape[1] for part in parts), *parts[0].shape[2:]), parts[0].dtype)
+    for part, end in zip(parts, np.cumsum([len(part) for part in parts]), strict=True):
+        stacked[end - len(part) : end, : part.shape[1]] = part
+    return stacked
