@@ -26,3 +26,5 @@ lint: setup
 lock:
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --group serving --universal \
 		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --output-file requirements.lock
+
+include containers/containers.mk

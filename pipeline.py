@@ -54,7 +54,7 @@ def train(
         candidate = fit_ranker(**data, towers=towers.outputs["weights"], config=plan["fit_ranker"]).outputs["weights"]
 
         judged = gate(**data, candidate=candidate, champion=champion, config=plan["gate"]).outputs
-        verdict, evaluation = judged["verdict"], judged["evaluation"]
+        verdict, evaluation = judged["Output"], judged["evaluation"]
         uncached(report(**data, run=plan["run"], candidate=candidate, evaluation=evaluation, champion=champion))
 
         with dsl.If(verdict != "none", name="passed"):

@@ -24,10 +24,9 @@ def export(
         config: The config's root and serving, as JSON.
         subfolder: Where in their artifact the weights are: "weights" for the champion.
     """
-    from towerline.export.release import run
-
     from towerline import digests
     from towerline.config_file import parse
+    from towerline.export.release import run
     from towerline.orchestration.intake import erased_users
     from towerline.orchestration.step import folder, inputs_of, measured
 

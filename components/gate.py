@@ -1,5 +1,3 @@
-from typing import NamedTuple
-
 from kfp.dsl import Artifact, Dataset, Input, Metrics, Model, Output
 
 from towerline.orchestration.step import step
@@ -15,8 +13,8 @@ def gate(
     metrics: Output[Metrics],
     champion: Input[Model] = None,
     config: str = "{}",
-) -> NamedTuple("Judged", verdict=str):  # type: ignore[valid-type]
-    """Judge the candidate against the champion and baselines. The verdict is personalized, content or none.
+) -> str:
+    """Judge the candidate against the champion and baselines.
 
     Args:
         snapshot: From ingest.
@@ -25,6 +23,9 @@ def gate(
         candidate: From fit_ranker.
         champion: From fetch_champion.
         config: The config's gate and seed, as JSON.
+
+    Returns:
+        The verdict: personalized, content or none. It is not a named output, which kfp.local cannot branch on.
     """
     import logging
 
@@ -45,4 +46,4 @@ def gate(
         )
         found |= verdict.metrics
     logging.getLogger("towerline.progress").info("verdict: %s", verdict.kind)
-    return (verdict.kind,)
+    return verdict.kind

@@ -22,8 +22,10 @@ _RANDOM_DRAWS = 4
 class Replay:
     """Uses the towers from before catch-up, unless told otherwise. Users and items are indexes of the log."""
 
-    def __init__(self, weights: Path, inputs: Inputs, log: Log, *, judged: bool = True) -> None:
-        self.recommender = Recommender(weights, inputs, log, ServingConfig(), judged=judged)
+    def __init__(
+        self, weights: Path, inputs: Inputs, log: Log, *, judged: bool = True, serving: ServingConfig | None = None
+    ) -> None:
+        self.recommender = Recommender(weights, inputs, log, serving or ServingConfig(), judged=judged)
         self.sketch = self.recommender.catalogue.sketch
         self.sketch = self.sketch / np.maximum(np.linalg.norm(self.sketch, axis=1, keepdims=True), 1e-9)
         self._now = tf.Variable(0.0, dtype=tf.float64)
@@ -62,18 +64,29 @@ class Replay:
         """The feed's scores of `items` [users, n], whether they are eligible or not."""
         return self._in_batches(self._scores, users, items)[0]
 
+    def vectors(self, users: np.ndarray) -> np.ndarray:
+        """[users, 2, width]: the towers' `feed` and `next`."""
+        function = _traced(
+            lambda user, clicks: [self.recommender.person(self._asker(user, clicks)).vectors], _ROW, _ROWS
+        )
+        return self._in_batches(function, users, None)[0]
+
     def examples(self, users: np.ndarray, *, towers: bool) -> list[np.ndarray]:
         """Each user's candidates [users, n] and their signals, with the towers or as if there were none."""
         return self._in_batches(self._examples, users, None, 1, int(towers))
 
     def _at_random(self, users: np.ndarray, k: int) -> np.ndarray:
         count = len(self.sketch)
-        drawn = np.array([self._random.choice(count, min(count, _RANDOM_DRAWS * k + 1_000), replace=False) for _ in users])
+        drawn = np.array(
+            [self._random.choice(count, min(count, _RANDOM_DRAWS * k + 1_000), replace=False) for _ in users]
+        )
         (kept,) = self._in_batches(self._eligible, users, drawn)
         first = np.take_along_axis(kept, np.argsort(kept == 0, axis=1, kind="stable"), 1)[:, :k]
         return np.pad(first, ((0, 0), (0, k - first.shape[1])))
 
-    def _in_batches(self, function: Callable[..., list[tf.Tensor]], users: np.ndarray, items: np.ndarray | None, *rest: int) -> list[np.ndarray]:
+    def _in_batches(
+        self, function: Callable[..., list[tf.Tensor]], users: np.ndarray, items: np.ndarray | None, *rest: int
+    ) -> list[np.ndarray]:
         """Users of like history length go together, since a batch costs what its longest does."""
         rows = np.zeros((len(users), 0)) if items is None else items
         order = np.argsort(self.state.user_events[users], kind="stable")
@@ -83,29 +96,37 @@ class Replay:
         ]
         return [_stacked(list(each))[np.argsort(order)] for each in zip(*parts, strict=True)]
 
+    def _asker(self, user: tf.Tensor, clicks: tf.Tensor) -> reader.Asker:
+        return reader.stored_asker(user, clicks, tf.fill(tf.shape(user), self._now.value()))
+
     def _person(self, user: tf.Tensor, clicks: tf.Tensor) -> tuple[Person, tf.Tensor]:
-        asker = reader.stored_asker(user, clicks, self._now.value())
+        asker = self._asker(user, clicks)
         return self.recommender.person(asker), self.recommender.eligible(asker, eligibility.unfiltered(user))
 
     def _list(self, user: tf.Tensor, clicks: tf.Tensor, k: tf.Tensor, following: tf.Tensor) -> list[tf.Tensor]:
         asked = *self._person(user, clicks), tf.zeros_like(user), tf.zeros_like(user)[:, None], k
-        found = tf.cond(following > 0, lambda: self.recommender.next(*asked).items, lambda: self.recommender.feed(*asked).items)
+        found = tf.cond(
+            following > 0, lambda: self.recommender.next(*asked).items, lambda: self.recommender.feed(*asked).items
+        )
         return [found[:, :k]]
 
     def _example(self, user: tf.Tensor, clicks: tf.Tensor, k: tf.Tensor, towers: tf.Tensor) -> list[tf.Tensor]:
         person, eligible = self._person(user, clicks)
-        retrieved, _ = self.recommender.retrieve(person.vectors[:, 0], eligible, tf.zeros_like(user)[:, None], k)
+        nothing = tf.zeros_like(user)
+        retrieved, _ = self.recommender.retrieve(person.vectors[:, 0], eligible, nothing, nothing[:, None], k)
         person = person._replace(vectors=person.vectors * tf.cast(towers, tf.float32))
         chosen = self.recommender.candidates(person, eligible, retrieved * towers)
         return [chosen, self.recommender.signals(person, chosen)]
 
     def _score(self, user: tf.Tensor, items: tf.Tensor) -> list[tf.Tensor]:
         rising = distinct(items)
-        scores = self.recommender.ranker(self.recommender.signals(self._person(user, items[:, :0])[0], rising))
+        scores = self.recommender.ranker(
+            self.recommender.signals(self.recommender.person(self._asker(user, items[:, :0])), rising)
+        )
         return [pick(scores, matches(rising, items)[0])]
 
     def _keep(self, user: tf.Tensor, items: tf.Tensor) -> list[tf.Tensor]:
-        asker = reader.stored_asker(user, items[:, :0], self._now.value())
+        asker = self._asker(user, items[:, :0])
         return [tf.where(pick(self.recommender.eligible(asker, eligibility.unfiltered(user)), items), items, 0)]
 
 
@@ -115,7 +136,9 @@ def _traced(function: Callable[..., list[tf.Tensor]], *specs: tf.TensorSpec) -> 
 
 def _stacked(parts: list[np.ndarray]) -> np.ndarray:
     """One on top of another, padded on the right to the widest."""
-    stacked = np.zeros((sum(map(len, parts)), max(part.shape[1] for part in parts), *parts[0].shape[2:]), parts[0].dtype)
+    stacked = np.zeros(
+        (sum(map(len, parts)), max(part.shape[1] for part in parts), *parts[0].shape[2:]), parts[0].dtype
+    )
     for part, end in zip(parts, np.cumsum([len(part) for part in parts]), strict=True):
         stacked[end - len(part) : end, : part.shape[1]] = part
     return stacked

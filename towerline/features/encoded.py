@@ -80,4 +80,6 @@ def _token_rows(named: pd.Series, transform: Transform | None, owners: int) -> n
     if transform is None:
         return np.zeros((owners, 1), np.int32)
     codes, distinct = pd.factorize(named)
-    return known_rows(named.index.to_numpy(np.int64), transform.apply("token", distinct.to_numpy(object))[codes], owners)
+    return known_rows(
+        named.index.to_numpy(np.int64), transform.apply("token", distinct.to_numpy(object))[codes], owners
+    )

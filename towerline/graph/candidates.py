@@ -59,8 +59,19 @@ def candidates(search: Search, used: tf.Tensor) -> tf.Tensor:
     return distinct(tf.concat([source(search) * used[n] for n, source in enumerate(SOURCES.values())], 1))
 
 
+def products(query: tf.Tensor, vectors: tf.Tensor, chosen: tf.Tensor | None) -> tf.Tensor:
+    """Each query's dot product with its row of `chosen`, or with every item."""
+    if chosen is None:
+        return tf.matmul(query, vectors, transpose_b=True)
+    return tf.linalg.matvec(tf.gather(vectors, chosen), query)
+
+
 def nearest(
-    score: Callable[[tf.Tensor | None], tf.Tensor], eligible: tf.Tensor, shortlist: tf.Tensor, k: tf.Tensor, needed: tf.Tensor
+    score: Callable[[tf.Tensor | None], tf.Tensor],
+    eligible: tf.Tensor,
+    shortlist: tf.Tensor,
+    k: tf.Tensor,
+    needed: tf.Tensor,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The k best eligible items and their scores: from the shortlist if every row has `needed` in it, else from all.
 

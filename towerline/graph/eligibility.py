@@ -3,8 +3,10 @@
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from towerline.graph import reader
+from towerline.graph.tensors import cells
 from towerline.tensorflow import tf
+
+OF_ITEMS = ("published", "expires", "in_context", "language", "category_item", "category_tag")
 
 
 class Filters(NamedTuple):
@@ -24,12 +26,10 @@ def unfiltered(user: tf.Tensor) -> Filters:
     return Filters(zeros[:, None], zeros[:, None], zeros[:, None], zeros == 0, zeros, zeros, zeros)
 
 
-def eligible(
-    items: SimpleNamespace, state: SimpleNamespace, asker: reader.Asker, filters: Filters, repeats: bool
-) -> tf.Tensor:
-    """[users, items]: whether each item may be shown to each user. Item 0 never may."""
+def eligible(items: SimpleNamespace, now: tf.Tensor, filters: Filters, barred: tf.Tensor) -> tf.Tensor:
+    """[users, items]: whether each item may be shown to each user. Item 0 and `barred` (row, item) pairs never may."""
     # Requests of a batch mostly share their filters, so the passes over the catalogue are made once for each kind.
-    key = tf.stack([tf.cast(x, tf.float64) for x in (filters.language, filters.category, filters.context, asker.now)], 1)
+    key = tf.stack([tf.cast(x, tf.float64) for x in (filters.language, filters.category, filters.context, now)], 1)
     kinds, kind = tf.raw_ops.UniqueV2(x=key, axis=[0])
     language, category, context = (tf.cast(kinds[:, column], tf.int32) for column in range(3))
     now = kinds[:, 3:]
@@ -37,25 +37,21 @@ def eligible(
 
     def narrowed() -> tf.Tensor:
         pairs = tf.cast(tf.where(items.category_tag == category[:, None]), tf.int32)
-        cells = tf.stack([pairs[:, 0], tf.gather(items.category_item, pairs[:, 1])], 1)
-        in_category = _set(tf.broadcast_to(category[:, None] == 0, tf.shape(shared)), cells, True)
+        tagged = tf.stack([pairs[:, 0], tf.gather(items.category_item, pairs[:, 1])], 1)
+        in_category = _set(tf.broadcast_to(category[:, None] == 0, tf.shape(shared)), tagged, True)
         in_language = (language[:, None] == 0) | (items.language == language[:, None])
         return shared & in_category & in_language & (context[:, None] >= 0)
 
-    mask = tf.gather(tf.cond(tf.reduce_any((language != 0) | (category != 0) | (context < 0)), narrowed, lambda: shared), kind)
+    mask = tf.gather(
+        tf.cond(tf.reduce_any((language != 0) | (category != 0) | (context < 0)), narrowed, lambda: shared), kind
+    )
 
     def allowed() -> tf.Tensor:
-        return mask & _set(tf.broadcast_to(filters.allow_all[:, None], tf.shape(mask)), _cells(filters.allow), True)
+        return mask & _set(tf.broadcast_to(filters.allow_all[:, None], tf.shape(mask)), cells(filters.allow), True)
 
-    stored, brought = reader.barred(state, asker, repeats)
-    named = _cells(tf.concat([brought, filters.exclude, filters.blocked], 1))
-    return _set(tf.cond(tf.reduce_all(filters.allow_all), lambda: mask, allowed), tf.concat([stored, named], 0), False)
-
-
-def _cells(items: tf.Tensor) -> tf.Tensor:
-    row = tf.broadcast_to(tf.range(tf.shape(items)[0])[:, None], tf.shape(items))
-    return tf.reshape(tf.stack([row, items], -1), [-1, 2])
+    named = cells(tf.concat([filters.exclude, filters.blocked], 1))
+    return _set(tf.cond(tf.reduce_all(filters.allow_all), lambda: mask, allowed), tf.concat([barred, named], 0), False)
 
 
-def _set(mask: tf.Tensor, cells: tf.Tensor, value: bool) -> tf.Tensor:
-    return tf.tensor_scatter_nd_update(mask, cells, tf.fill(tf.shape(cells)[:1], value))
+def _set(mask: tf.Tensor, pairs: tf.Tensor, value: bool) -> tf.Tensor:
+    return tf.tensor_scatter_nd_update(mask, pairs, tf.fill(tf.shape(pairs)[:1], value))

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from towerline.graph.tensors import last_rows, pick, real
+from towerline.graph.tensors import cells, last_rows, pick, real
 from towerline.state.build import HISTORY
 from towerline.state.log import CLICK, DISMISS, IMPRESSION
 from towerline.tensorflow import tf
@@ -53,10 +53,10 @@ class Reader(NamedTuple):
 
 
 def stored_asker(user: tf.Tensor, clicks: tf.Tensor, now: tf.Tensor) -> Asker:
-    """Users as the state holds them, after `clicks` [users, events] at `now`."""
+    """Users as the state holds them, after `clicks` [users, events] at `now` [users]."""
     nothing, ones = tf.zeros_like(user)[:, None], tf.ones_like(clicks)
-    events = Events(clicks, ones * CLICK, real(ones) * 0.75, clicks > 0, tf.cast(ones, tf.float64) * now)
-    return Asker(user, events, nothing, nothing, nothing, nothing[:, 0], real(nothing[:, 0]), tf.fill(tf.shape(user), now))
+    events = Events(clicks, ones * CLICK, real(ones) * 0.75, clicks > 0, tf.cast(ones, tf.float64) * now[:, None])
+    return Asker(user, events, nothing, nothing, nothing, nothing[:, 0], real(nothing[:, 0]), now)
 
 
 def read(state: SimpleNamespace, asker: Asker) -> Reader:
@@ -94,12 +94,15 @@ def read(state: SimpleNamespace, asker: Asker) -> Reader:
     )
 
 
-def barred(state: SimpleNamespace, asker: Asker, repeats: bool) -> tuple[tf.Tensor, tf.Tensor]:
-    """What each user has seen or, with repeats, dismissed: the stored (row, item) pairs, and the request's items."""
-    spans = tf.ragged.range(tf.gather(state.barred_offsets, asker.user), tf.gather(state.barred_offsets, asker.user + 1))
+def barred(state: SimpleNamespace, asker: Asker, repeats: bool) -> tf.Tensor:
+    """What each user has seen or, with repeats, dismissed, as (row, item) pairs."""
+    spans = tf.ragged.range(
+        tf.gather(state.barred_offsets, asker.user), tf.gather(state.barred_offsets, asker.user + 1)
+    )
     pairs = tf.stack([tf.cast(spans.value_rowids(), tf.int32), tf.gather(state.barred_item, spans.values)], 1)
     kind = asker.events.kind
-    return pairs, tf.where(kind == DISMISS if repeats else kind != IMPRESSION, asker.events.item, 0)
+    brought = tf.where(kind == DISMISS if repeats else kind != IMPRESSION, asker.events.item, 0)
+    return tf.concat([pairs, cells(brought)], 0)
 
 
 def steps(reader: Reader, items: SimpleNamespace, identity: tf.Tensor, standard_age: tf.Tensor) -> Histories:

@@ -13,7 +13,7 @@ from towerline.graph.config import ServingConfig
 from towerline.graph.eligibility import Filters
 from towerline.graph.reader import Asker, Reader
 from towerline.graph.taste import Taste, taste
-from towerline.graph.tensors import LOWEST, Held, best, matches, real
+from towerline.graph.tensors import LOWEST, Held, Ranking, best, matches, real, shared
 from towerline.inputs import Inputs
 from towerline.ranking.model import Ranker
 from towerline.state.build import State, build, item_signal_names
@@ -32,18 +32,12 @@ class Person(NamedTuple):
     vectors: tf.Tensor
 
 
-class Ranking(NamedTuple):
-    """Eligible items [users, n], best first and padded with 0. The first `ranked` of a row have a model's own score."""
-
-    items: tf.Tensor
-    scores: tf.Tensor
-    ranked: tf.Tensor
-
-
 class Recommender:
     """`judged` takes the towers from before catch-up. Call `move_to` before anything else."""
 
-    def __init__(self, weights: Path, inputs: Inputs, log: Log, serving: ServingConfig, *, judged: bool = False) -> None:
+    def __init__(
+        self, weights: Path, inputs: Inputs, log: Log, serving: ServingConfig, *, judged: bool = False
+    ) -> None:
         self.card, self.log, self.serving = Card.read(weights), log, serving
         self.horizon = self.card.horizon.total_seconds() if self.card.horizon else reader.DAY
         self.content = content.read_config(weights)
@@ -53,13 +47,18 @@ class Recommender:
         self.towers, vector = None, None
         extra = {"tower_categories": np.zeros((len(narrow), 1), np.int32)}
         if self.card.towers_until and self.card.trained_through:
-            self.towers = Towers.load(weights, JUDGED_TOWERS if judged and (weights / JUDGED_TOWERS).exists() else "towers")
+            self.towers = Towers.load(
+                weights, JUDGED_TOWERS if judged and (weights / JUDGED_TOWERS).exists() else "towers"
+            )
             learned = self.card.towers_until if judged else self.card.trained_through
             transform = self.towers.transform
+            self._age_scaling = transform.age_scaling()
             items = encoded.items(log, transform, self.towers.vocabularies["category"], narrow, learned.timestamp())
             vector, extra["tower_categories"] = self.towers.item_vectors(items), items.categories
             identity = self.towers.user_ids.numpy()
-            extra["identity"] = rows_or_zero(identity, transform.apply("user", log.user_ids)) if len(identity) > 1 else identity
+            extra["identity"] = (
+                rows_or_zero(identity, transform.apply("user", log.user_ids)) if len(identity) > 1 else identity
+            )
         self.catalogue = catalogue(log, self.tags, narrow, vector, self.content, serving)
         self.items = Held(vars(self.catalogue) | extra)
         self.width = self.catalogue.vector.shape[1]
@@ -74,7 +73,24 @@ class Recommender:
         else:
             self.ranker.fix("retrieval" if self.towers else "content")
         self.held: Held | None = None
+        self.vectors = self.catalogue.vector
         self.rule: vector_rule.Applied | None = None
+        self._trace_anew()
+
+    def _trace_anew(self) -> None:
+        self.eligible, self.person, self.signals = map(shared, (self._eligible, self._person, self._signals))
+
+    def follow_vector_rule(self, users: np.ndarray, known: np.ndarray) -> None:
+        """If it is configured, move `users` [users, 2, width] and items by the feedback that the weights lack."""
+        if not (rule := self.serving.vector_rule):
+            return
+        since = self.card.trained_through.timestamp() if self.card.trained_through else self.log.as_of
+        rows = self.log.seen.between(since, self.log.as_of)
+        of_users, of_items = vector_rule.shifts(rule, rows[np.isinf(rows.until)], users[:, 0], self.catalogue.vector)
+        self.vectors = (self.catalogue.vector + of_items).astype(np.float32)
+        mean = users[known].sum(axis=0) / max(known.sum(), 1)
+        self.rule = vector_rule.Applied(rule, of_users, mean, known, self.vectors)
+        self._trace_anew()
 
     def use_sources(self, names: tuple[str, ...]) -> None:
         self.sources.assign([int(name in names) for name in candidates.SOURCES])
@@ -90,23 +106,29 @@ class Recommender:
 
     def tracked(self) -> list[object]:
         """Everything with variables or tables that the functions below read."""
-        towers = [self.towers.shared, self.towers.transform] if self.towers else []
+        towers = [self.towers.shared] if self.towers else []
         return [self.items, self.held, self.ranker, self.sources, *towers, *([self.rule] if self.rule else [])]
 
     def tensors(self) -> tuple[SimpleNamespace, SimpleNamespace]:
         assert self.held
-        return self.items.read(), self.held.read()
+        items = self.items.read()
+        if self.rule:
+            items.vector = self.rule.items()
+        return items, self.held.read()
 
-    def eligible(self, asker: Asker, filters: Filters) -> tf.Tensor:
-        return eligibility.eligible(*self.tensors(), asker, filters, self.card.repeats)
-
-    def person(self, asker: Asker) -> Person:
+    def _eligible(self, asker: Asker, filters: Filters) -> tf.Tensor:
         items, state = self.tensors()
+        return eligibility.eligible(items, asker.now, filters, reader.barred(state, asker, self.card.repeats))
+
+    def _person(self, asker: Asker) -> Person:
+        # The user's side reads the items' vectors from before the vector rule.
+        items, state = self.items.read(), self.tensors()[1]
         read = reader.read(state, asker)
         tasted = taste(read, items, state, self.horizon)
         if self.towers:
             identity = tf.gather(items.identity, tf.minimum(read.user, tf.shape(items.identity)[0] - 1))
-            steps = reader.steps(read, items, identity, self.towers.transform(age=read.age)["age"])
+            slope, offset = self._age_scaling
+            steps = reader.steps(read, items, identity, read.age * slope + offset)
             trunk = self.towers.trunk(steps, last=True)[:, 0]
             idle = read.time - read.history.time[:, -1] > self.log.labels.visit_gap.total_seconds()
             feed = self.towers.feed(trunk, idle | (read.history.item[:, -1] == 0))
@@ -117,16 +139,15 @@ class Recommender:
         return Person(read, tasted, self.rule(vectors, read, items.vector) if self.rule else vectors)
 
     def retrieve(
-        self, vector: tf.Tensor, eligible: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor
+        self, vector: tf.Tensor, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The items that score best against `vector`: enough for the ranker, and at least `depth`."""
         items, state = self.tensors()
 
         def score(chosen: tf.Tensor | None) -> tf.Tensor:
-            if chosen is None:
-                scores = tf.matmul(vector, items.vector, transpose_b=True)
-            else:
-                scores = tf.linalg.matvec(tf.gather(items.vector, chosen), vector)
+            scores = candidates.products(vector, items.vector, chosen)
+            if (self.catalogue.preference != 1).any():
+                scores += self.preferred(tf.range(len(self.vectors))[None] if chosen is None else chosen, context)
             if self.towers:
                 return scores
             # Content alone cannot order the catalogue for someone of whom nothing is known.
@@ -136,9 +157,11 @@ class Recommender:
         return candidates.nearest(score, eligible, shortlist, tf.maximum(depth, candidates.FROM_TOWERS), depth)
 
     def candidates(self, person: Person, eligible: tf.Tensor, retrieved: tf.Tensor) -> tf.Tensor:
-        return candidates.candidates(candidates.Search(eligible, retrieved, person.taste, *self.tensors()), self.sources)
+        return candidates.candidates(
+            candidates.Search(eligible, retrieved, person.taste, *self.tensors()), self.sources
+        )
 
-    def signals(self, person: Person, chosen: tf.Tensor) -> tf.Tensor:
+    def _signals(self, person: Person, chosen: tf.Tensor) -> tf.Tensor:
         """[users, chosen, signals], for items that rise along each row."""
         items, state = self.tensors()
         found = signals.signals(chosen, *person, items, state, self.horizon, self._item_signals)
@@ -149,11 +172,15 @@ class Recommender:
 
     def ranked(self, person: Person, chosen: tf.Tensor, context: tf.Tensor) -> Ranking:
         """`chosen`, which rise along each row, in the ranker's order."""
-        return self._in_order(chosen, self.ranker(self.signals(person, chosen)), context)
+        scores = self.ranker(self.signals(person, chosen)) + self.preferred(chosen, context)
+        found = best(tf.where(chosen > 0, scores, LOWEST), tf.shape(chosen)[1], chosen)
+        return Ranking(*found, tf.reduce_sum(tf.sign(chosen), 1))
 
-    def feed(self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor) -> Ranking:
+    def feed(
+        self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor
+    ) -> Ranking:
         """The ranked candidates and then, so that lists are full and pages agree, the rest in the towers' order."""
-        retrieved, _ = self.retrieve(person.vectors[:, 0], eligible, shortlist, depth)
+        retrieved, _ = self.retrieve(person.vectors[:, 0], eligible, context, shortlist, depth)
         chosen = self.candidates(person, eligible, retrieved)
         items, scores, ranked = self.ranked(person, chosen, context)
         worst = tf.reduce_min(tf.where(items > 0, scores, 1e4), 1, keepdims=True)
@@ -162,12 +189,14 @@ class Recommender:
         both = tf.concat([scores, behind], 1)
         return Ranking(*best(both, tf.maximum(depth, tf.shape(items)[1]), tf.concat([items, retrieved], 1)), ranked)
 
-    def next(self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor) -> Ranking:
-        found = self._in_order(*self.retrieve(person.vectors[:, 1], eligible, shortlist, depth), context)
-        return found._replace(ranked=tf.minimum(found.ranked, candidates.FROM_TOWERS))
+    def next(
+        self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor
+    ) -> Ranking:
+        items, scores = self.retrieve(person.vectors[:, 1], eligible, context, shortlist, depth)
+        return Ranking(items, scores, tf.minimum(tf.reduce_sum(tf.sign(items), 1), candidates.FROM_TOWERS))
 
-    def _in_order(self, chosen: tf.Tensor, scores: tf.Tensor, context: tf.Tensor) -> Ranking:
+    def preferred(self, chosen: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
+        """What the preference for their types adds to these items' scores."""
         preference = self.items.read().preference
         cell = tf.maximum(context, 0)[:, None] * tf.shape(preference)[1] + chosen
-        scores = tf.where(chosen > 0, scores + tf.math.log(tf.gather(tf.reshape(preference, [-1]), cell)), LOWEST)
-        return Ranking(*best(scores, tf.shape(chosen)[1], chosen), tf.reduce_sum(tf.sign(chosen), 1))
+        return tf.math.log(tf.gather(tf.reshape(preference, [-1]), cell))

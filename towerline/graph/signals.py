@@ -76,7 +76,11 @@ def signals(
     text = tf.matmul(sketch[..., :-TAG_WIDTH], text, transpose_b=True)
     tags = tf.matmul(sketch[..., -TAG_WIDTH:], taste.profiles[..., -TAG_WIDTH:], transpose_b=True)
     language = tf.gather(items.language, candidates)
-    spoken = tf.where(reader.language > 0, reader.language, pick(tf.gather(items.language, history.item), tf.argmax(taste.weights[:, 2], 1)))
+    spoken = tf.where(
+        reader.language > 0,
+        reader.language,
+        pick(tf.gather(items.language, history.item), tf.argmax(taste.weights[:, 2], 1)),
+    )
 
     shown_age = tf.nn.relu(real((reader.time[:, None] - reader.shown_time) / horizon))
     shown = real(reader.shown_item > 0)
@@ -87,7 +91,9 @@ def signals(
     idle = tf.where(known, tf.math.log(tf.minimum(taste.age[:, -1], 1_000) + 0.01), 0)
     own = tf.gather(state.item_signals, candidates)
     popular, published = map(item_signals.index, _HABITS)
-    waited = tf.math.log(tf.clip_by_value(real((history.time - tf.gather(state.born, history.item)) / horizon), 0, 1_000) + 0.01)
+    waited = tf.math.log(
+        tf.clip_by_value(real((history.time - tf.gather(state.born, history.item)) / horizon), 0, 1_000) + 0.01
+    )
 
     def habit(values: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(values * taste.weights[:, 1], 1) / (tf.reduce_sum(taste.weights[:, 1], 1) + 1e-3)

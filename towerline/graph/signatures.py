@@ -89,3 +89,8 @@ SIGNATURES = {
         USER | ITEM, ("score", "base", "signal", "contribution", "because_item", "because_weight", "found")
     ),
 }
+
+# The content model's own SavedModel: items like `item_id`, or that match `interests`, or both.
+CONTENT_SIGNATURES = {
+    "similar": Signature(ITEM | {name: USER[name] for name in ("interests", "now")} | FILTERS | PAGE, (*_LIST, "found"))
+}

@@ -1,12 +1,22 @@
 """Arrays held in the graph, and operations on rows of item indexes, where 0 is padding."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from towerline.tensorflow import tf
 
 LOWEST = -1e30
+
+
+class Ranking(NamedTuple):
+    """Eligible items [users, n], best first and padded with 0. The first `ranked` of a row have a model's own score."""
+
+    items: tf.Tensor
+    scores: tf.Tensor
+    ranked: tf.Tensor
 
 
 class Held(tf.Module):
@@ -27,6 +37,16 @@ class Held(tf.Module):
         return SimpleNamespace(**{name: variable.value() for name, variable in self._variables.items()})
 
 
+def shared(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that is traced once for all its callers, which makes a graph quicker to build, write and load."""
+    traced = tf.function(function, autograph=False)
+
+    def loosened(value: tf.Tensor) -> tf.TensorSpec:
+        return tf.TensorSpec([None] * value.shape.rank, value.dtype)
+
+    return lambda *values: traced.get_concrete_function(*tf.nest.map_structure(loosened, values))(*values)
+
+
 def real(x: tf.Tensor) -> tf.Tensor:
     return tf.cast(x, tf.float32)
 
@@ -34,6 +54,12 @@ def real(x: tf.Tensor) -> tf.Tensor:
 def pick(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
     """From each row of `values`, the entries at that row of `places`."""
     return tf.gather(values, places, batch_dims=1)
+
+
+def cells(items: tf.Tensor) -> tf.Tensor:
+    """The (row, item) pairs."""
+    row = tf.broadcast_to(tf.range(tf.shape(items)[0])[:, None], tf.shape(items))
+    return tf.reshape(tf.stack([row, items], -1), [-1, 2])
 
 
 def last_rows(offsets: tf.Tensor, user: tf.Tensor) -> tf.Tensor:

@@ -10,9 +10,7 @@ from towerline.state.log import Observations
 from towerline.tensorflow import tf
 
 
-def shifts(
-    rule: VectorRule, rows: Observations, users: np.ndarray, items: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def shifts(rule: VectorRule, rows: Observations, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far these observations move each user's and each item's vector."""
     rows = rows[rows.user > 0]
     feedback = sparse.csr_array((rows.label * 2 - 1, (rows.user, rows.item)), (len(users), len(items)))
@@ -20,16 +18,25 @@ def shifts(
 
 
 class Applied(tf.Module):
-    """The user's side of the rule: `shift` from the stored events, and the request's own on top."""
+    """The moved items, and the users' side of the rule: `shift` from stored events, and the request's own on top."""
 
-    def __init__(self, rule: VectorRule, shift: np.ndarray, mean: np.ndarray, known: np.ndarray) -> None:
+    def __init__(
+        self, rule: VectorRule, shift: np.ndarray, mean: np.ndarray, known: np.ndarray, items: np.ndarray
+    ) -> None:
         self._alpha = rule.alpha
-        self._held = Held({"shift": shift.astype(np.float32), "mean": mean.astype(np.float32), "known": known})
+        self._held = Held(
+            {"shift": shift.astype(np.float32), "mean": mean.astype(np.float32), "known": known, "items": items}
+        )
+
+    def items(self) -> tf.Tensor:
+        return self._held.read().items
 
     def __call__(self, vectors: tf.Tensor, reader: Reader, items: tf.Tensor) -> tf.Tensor:
         """Move `vectors` [users, heads, width]. Someone of whom nothing is known starts from the mean."""
         held, live = self._held.read(), reader.live
         feedback = (live.label * 2 - 1) * real(live.item > 0)
-        shift = tf.gather(held.shift, reader.user)[:, None] + self._alpha * feedback[:, None] @ tf.gather(items, live.item)
+        shift = tf.gather(held.shift, reader.user)[:, None] + self._alpha * feedback[:, None] @ tf.gather(
+            items, live.item
+        )
         known = tf.gather(held.known, reader.user) | tf.reduce_any(reader.tokens > 0, 1)
         return tf.where(known[:, None, None], vectors, held.mean) + shift

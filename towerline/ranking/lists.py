@@ -46,11 +46,15 @@ def lists(replay: Replay, towers_until: float, end: float, config: RankerConfig,
     grid = grid[(grid <= end - horizon / 2) & (grid > active[len(active) // 20])]
     own = grid[grid >= towers_until]
     earlier = grid[grid < towers_until][:: 2 if len(grid) > 2 * states else 1]
-    own = own[np.unique(np.linspace(0, len(own) - 1, min(len(own), states * 2 // 3)).astype(int))] if len(own) > 1 else [towers_until]
+    own = (
+        own[np.unique(np.linspace(0, len(own) - 1, min(len(own), states * 2 // 3)).astype(int))]
+        if len(own) > 1
+        else [towers_until]
+    )
     parts, room = [], config.queries
     for time in [*own, *earlier][:states]:
         towers = time >= towers_until
-        if room <= 0 or not (towers or model.towers and model.towers.preset.ranker == "signals"):
+        if room <= 0 or not (towers or (model.towers and model.towers.preset.ranker == "signals")):
             break
         until = min(time + horizon, end)
         targets = log.targets(time, until, repeats)
@@ -80,7 +84,9 @@ def _labelled(
     def of(rows: Observations, values: np.ndarray) -> np.ndarray:
         """The value of each candidate's last row."""
         last = len(rows) - 1 - np.unique(log.pairs(rows)[::-1], return_index=True)[1]
-        table = sparse.csr_array((values[last], (rows.user[last], rows.item[last])), (len(log.user_ids), len(log.item_ids)))
+        table = sparse.csr_array(
+            (values[last], (rows.user[last], rows.item[last])), (len(log.user_ids), len(log.item_ids))
+        )
         return table[users[:, None], chosen].toarray()
 
     gain = of(targets, _inverse_propensity(targets, config))

@@ -53,7 +53,9 @@ class Ranker(tf.Module):
         """
         group = np.array([self.groups().index(name.partition("/")[0]) for name in self.signals])
         done = np.arange(len(self.groups()) + 1)[:, None]
-        forward, backward = (self(tf.where(real, signals[:, None], self.centre)) for real in (group < done, group >= done))
+        forward, backward = (
+            self(tf.where(real, signals[:, None], self.centre)) for real in (group < done, group >= done)
+        )
         return forward[:, 0], (forward[:, 1:] - forward[:, :-1] + backward[:, :-1] - backward[:, 1:]) / 2
 
     def save(self, folder: Path, sources: tuple[str, ...]) -> None:

@@ -32,7 +32,9 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
     averages = [tf.Variable(variable) for variable in variables]
     adam = Adam(variables, _WEIGHT_DECAY)
 
-    def loss(signals: tf.Tensor, log_share: tf.Tensor, gain: tf.Tensor, label: tf.Tensor, confidence: tf.Tensor) -> tf.Tensor:
+    def loss(
+        signals: tf.Tensor, log_share: tf.Tensor, gain: tf.Tensor, label: tf.Tensor, confidence: tf.Tensor
+    ) -> tf.Tensor:
         scores = ranker(tf.cast(signals, tf.float32))
         log_chance = tf.nn.log_softmax(scores + log_share)
         odds = calibration[0] * (log_chance - log_share + 5) + calibration[1]
@@ -89,7 +91,9 @@ def reliance(ranker: Ranker, lists: Lists, random: np.random.Generator) -> dict[
     parts = np.ma.array(parts.numpy().reshape(*sample.gain.shape, -1))
     parts[sample.log_share < -1] = np.ma.masked
     spread = parts.std(axis=1).mean(axis=0).filled(0)
-    return {group: float(each / spread.sum()) for group, each in zip(ranker.groups(), spread, strict=True) if each > 1e-6}
+    return {
+        group: float(each / spread.sum()) for group, each in zip(ranker.groups(), spread, strict=True) if each > 1e-6
+    }
 
 
 def _assign(variables: list[tf.Variable], values: list) -> None:

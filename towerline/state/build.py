@@ -74,14 +74,20 @@ def build(
     users = np.arange(everyone) if users is None else users
     seen, events = log.seen.before(time), log.by_user.counts(time)
     # After a long silence every counter would have decayed to nothing, so their clock stops one horizon into it.
-    clock = min(time, seen.time[-1] + horizon) if len(seen) and not len(log.impressions.between(seen.time[-1] + horizon, time)) else time
+    clock = (
+        min(time, seen.time[-1] + horizon)
+        if len(seen) and not len(log.impressions.between(seen.time[-1] + horizon, time))
+        else time
+    )
     signals = counters(log, clock, horizon, repeats, events)
 
     item_events = np.bincount(seen.item, minlength=items)
     listed = np.flatnonzero(log.published < time)
     listed = listed[listed > 0]
     born = clock - horizon * (np.exp(signals["age/published"]) - 0.01)
-    places = [np.argsort(np.argsort(-signals[name][listed], kind="stable")) for name in _TRENDING_BY if np.ptp(signals[name])]
+    places = [
+        np.argsort(np.argsort(-signals[name][listed], kind="stable")) for name in _TRENDING_BY if np.ptp(signals[name])
+    ]
     busiest = np.argsort(-(np.exp(signals["trending/1"]) + np.exp(signals["trending/16"])), kind="stable")
     head = busiest[item_events[busiest] > 1][: covisits.HEAD]
     head_place = np.zeros(items, np.int32)

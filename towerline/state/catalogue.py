@@ -29,9 +29,13 @@ class Tags:
     @classmethod
     def of(cls, items: pd.DataFrame) -> "Tags":
         named = tokens.of_items(items).sort_index(kind="stable")
-        names = pd.Index(["", *named.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable").index])
+        names = pd.Index(
+            ["", *named.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable").index]
+        )
         field = pd.Index(FIELDS).get_indexer([name.partition("=")[0] for name in names])
-        return cls(names.to_numpy(object), field, named.index.to_numpy(np.int64), names.get_indexer(named).astype(np.int32))
+        return cls(
+            names.to_numpy(object), field, named.index.to_numpy(np.int64), names.get_indexer(named).astype(np.int32)
+        )
 
     def interests(self) -> pd.Series:
         """The tag that each interest matches: the commonest category, label or collection of that name."""
@@ -83,11 +87,17 @@ def catalogue(
 
     in_context, weights = [np.arange(count) > 0], [content]
     for context in serving.contexts.values():
-        rules = {"content_type": context.content_types, "editorial_type": context.editorial_types, "language": context.languages}
+        rules = {
+            "content_type": context.content_types,
+            "editorial_type": context.editorial_types,
+            "language": context.languages,
+        }
         in_context.append(np.all([in_context[0], *(items[name].isin(only) for name, only in rules.items() if only)], 0))
         weights.append(context.weights or content)
     types = items.content_type, items.editorial_type
-    preference = [np.prod([kind.map(each.preferences).astype(float).fillna(1) for kind in types], 0) for each in weights]
+    preference = [
+        np.prod([kind.map(each.preferences).astype(float).fillna(1) for kind in types], 0) for each in weights
+    ]
     categorical = tags.field[tags.tag] == FIELDS.index("categories")
     return Catalogue(
         vector=sketch if vector is None else vector,

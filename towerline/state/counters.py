@@ -54,7 +54,9 @@ def counters(log: Log, time: float, horizon: float, repeats: bool, events: np.nd
         sums = decayed(shown, horizons)
         found[f"impressions/{name}"] = share(sums)
         if horizons >= 1 / 4:
-            found[f"impressions/taken {name}"] = np.log((decayed(wanted, horizons) + 0.5) / (sums + 5)) * (len(shown) > 0)
+            found[f"impressions/taken {name}"] = np.log((decayed(wanted, horizons) + 0.5) / (sums + 5)) * (
+                len(shown) > 0
+            )
 
     first, last = np.full(count, np.inf), np.full(count, -np.inf)
     first[seen.item[::-1]], last[seen.item] = seen.time[::-1], seen.time

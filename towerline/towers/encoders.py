@@ -104,7 +104,9 @@ def _attributes(p: Parameters, name: str, sizes: Sizes) -> UserEncoder:
 
 def _age(p: Parameters, name: str, sizes: Sizes) -> UserEncoder:
     project = p.dense(name, 1, sizes.inner, gain=0.1)
-    return lambda h: tf.gather(project(tf.where(h.age > 0, tf.clip_by_value(h.standard_age, -4, 4), 0)[:, None]), h.owner)
+    return lambda h: tf.gather(
+        project(tf.where(h.age > 0, tf.clip_by_value(h.standard_age, -4, 4), 0)[:, None]), h.owner
+    )
 
 
 def _age_bucket(p: Parameters, name: str, sizes: Sizes) -> UserEncoder:

@@ -37,7 +37,7 @@ PRESETS = {
         ranker="signals",
         dropout=0.1,
         id_dropout=0.5,
-        batch=int(__import__("os").environ.get("BATCH",2048)),
+        batch=2_048,
     ),
     "classic": Preset(
         item=("id", "tokens"),

@@ -9,6 +9,7 @@ from towerline.tensorflow import tf
 
 _HALF_LIVES = (1.5, 5, 16, 64)  # In events, before any fitting.
 
+FFN = False
 Block = Callable[[tf.Tensor, tf.Tensor, Layer, bool], tf.Tensor]
 
 
@@ -25,8 +26,8 @@ def block(p: Parameters, name: str, width: int) -> Block:
         if last:
             x, inner, mixed = x[:, -1:], inner[:, -1:], mixed[:, -1:]
         x += drop(merge(mixed * tf.nn.silu(gate(inner))))
-        import os
-        if os.environ.get("NOFFN"): return x
+        if not FFN:
+            return x
         return x + drop(forward(normalised(x)))
 
     return apply

@@ -41,7 +41,9 @@ class Trainer:
 
     def train(self, batches: Iterable[Batch], rates: Iterable[float]) -> float:
         """One step for each batch while rates last; the mean loss."""
-        return _mean([self._train(batch, tf.constant(rate, tf.float32)) for rate, batch in zip(rates, batches, strict=False)])
+        return _mean(
+            [self._train(batch, tf.constant(rate, tf.float32)) for rate, batch in zip(rates, batches, strict=False)]
+        )
 
     def measure(self, batches: Iterable[Batch]) -> float:
         return _mean([self._measure(batch) for batch in batches])

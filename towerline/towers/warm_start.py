@@ -21,7 +21,8 @@ def obstacle(champion: Card, candidate: Card, slices: Slices, log: Log) -> str |
     if (champion.preset, champion.repeats) != (candidate.preset, candidate.repeats):
         return "the champion has another preset or another setting for repeats"
     learned, towers, gate = (
-        len(log.seen.before(time.timestamp())) for time in (champion.towers_until, slices.towers_until, slices.gate_start)
+        len(log.seen.before(time.timestamp()))
+        for time in (champion.towers_until, slices.towers_until, slices.gate_start)
     )
     if learned > (towers + gate) / 2:
         return "the champion has learned from the events that the ranker or the gate need"

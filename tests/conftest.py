@@ -1,0 +1,61 @@
+"""One small simulated feed, taken through the real steps once for all tests and all of xdist's workers."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from tests import steps
+from towerline.inputs import Inputs
+
+# Google's clients must never look for credentials beyond this machine.
+os.environ |= {"NO_GCE_CHECK": "true", "GCE_METADATA_HOST": "127.0.0.1:9", "GCE_METADATA_IP": "127.0.0.1:9"}
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """once(name, build) gives the folder that `build` filled. TOWERLINE_TEST_CACHE keeps them between runs."""
+    base = tmp_path_factory.getbasetemp()
+    shared = Path(
+        os.environ.get("TOWERLINE_TEST_CACHE") or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base)
+    )
+    shared.mkdir(exist_ok=True)
+
+    def folder(name, build):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / f"{name}.done").exists():
+                shutil.rmtree(shared / name, ignore_errors=True)
+                build(shared / name)
+                (shared / f"{name}.done").touch()
+        return shared / name
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def feed(once):
+    return once("feed", steps.simulate)
+
+
+@pytest.fixture(scope="session")
+def inputs(once, feed):
+    return Inputs.under(once("inputs", lambda folder: steps.prepare(steps.config(feed), folder)))
+
+
+@pytest.fixture(scope="session")
+def fitted(once, feed, inputs):
+    """Each fitting step's output, by the step's name."""
+    return once("fitted", lambda folder: steps.fit(steps.config(feed), inputs, folder))
+
+
+@pytest.fixture(scope="session")
+def weights(fitted):
+    return fitted / "catch_up"
+
+
+@pytest.fixture(scope="session")
+def release(once, feed, inputs, weights):
+    return once("release", lambda folder: steps.export(steps.config(feed), inputs, weights, folder))
