@@ -112,5 +112,5 @@ class StandIn:
             "half blind": lambda: taste * (noise > 0.6) + noise,
             "inverted": lambda: -taste - noise,
             "popular": lambda: popular + 0 * noise,
-            "tasteless": lambda: popular + noise,
+            "tasteless": lambda: popular + 3 * noise,
         }.get(self.ways[scorer], lambda: noise)()

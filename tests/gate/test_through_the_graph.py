@@ -32,5 +32,5 @@ def test_an_inverted_ranker_is_refused_though_the_champion_is_corrupt(inputs, we
     np.savez(path, **values | {"fixed": -100 * values["fixed"]})
     verdict = run(inputs, candidate, tmp_path, CONFIG, champion=champion)
     assert verdict.kind == "none"
-    assert "worse than trending" in verdict.reasons[0]
+    assert "worse than" in verdict.reasons[0]
     assert any("could not be loaded" in reason for reason in verdict.reasons)

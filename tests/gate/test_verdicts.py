@@ -65,7 +65,8 @@ def test_a_faulty_first_model_falls_back_to_content(log, model, ways, rule):
 
 
 def test_taste_is_not_demanded_where_the_log_shows_none(log, model):
-    assert judged(log, model(dict.fromkeys(["feed", "retrieval", "covisited"], "tasteless")))[0].kind == "personalized"
+    verdict, _ = judged(log, model(dict.fromkeys(["feed", "retrieval", "covisited"], "tasteless")))
+    assert verdict.kind == "personalized", verdict.reasons
 
 
 def test_an_advisory_rule_is_reported_and_does_not_stop(log, model):

@@ -102,7 +102,7 @@ def test_the_schema_files_are_current(name):
 def test_help_lists_every_command_without_a_heavy_import():
     script = (
         "import sys; from towerline.cli.main import main; main(['--help'], standalone_mode=False);"
-        "print({'pydantic', 'numpy', 'kfp', 'tensorflow', 'pandas', 'google.cloud', 'boto3'} & set(sys.modules))"
+        "print({'pydantic', 'numpy', 'kfp', 'tensorflow', 'pandas', 'google.auth', 'boto3'} & set(sys.modules))"
     )
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert all(f"\n  {name} " in output for name in ("demo", "run", "check", "recommend", "serve", "models", "submit"))

@@ -12,7 +12,7 @@ _HORIZONS = (DAY, 2 * DAY, 7 * DAY, 14 * DAY, 30 * DAY)
 _USERS_A_HORIZON = 50
 # A slice reaches back until it holds this many lists (one user in one horizon), or this share of the log.
 _GATE_LISTS, _GATE_SHARE = 400, 0.1
-_RANKER_LISTS, _RANKER_SHARE = 8_000, 0.15
+_RANKER_LISTS, _RANKER_SHARE = 2_500, 0.15
 _LEAST = {"positive observations": 200, "users with one": 20, "items with one": 10}
 _LEAST_LISTS = 5
 

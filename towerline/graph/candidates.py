@@ -1,11 +1,10 @@
 """Where a feed's candidates come from. Each source gives eligible items only, so filters apply before any cut."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from towerline.graph.taste import Taste
-from towerline.graph.tensors import LOWEST, best, distinct, pick, real
+from towerline.graph.tensors import LOWEST, Values, best, distinct, pick, real
 from towerline.tensorflow import tf
 
 FROM_TOWERS = 100
@@ -18,8 +17,8 @@ class Search(NamedTuple):
     eligible: tf.Tensor
     retrieved: tf.Tensor  # The towers' best items, in order.
     taste: Taste
-    items: SimpleNamespace
-    state: SimpleNamespace
+    items: Values
+    state: Values
 
 
 def _of_pool(search: Search, pool: tf.Tensor, scores: tf.Tensor, k: int) -> tf.Tensor:

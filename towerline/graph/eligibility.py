@@ -1,9 +1,8 @@
 """The one rule for which items a request may be given. Every path reads its result."""
 
-from types import SimpleNamespace
 from typing import NamedTuple
 
-from towerline.graph.tensors import cells
+from towerline.graph.tensors import Values, cells
 from towerline.tensorflow import tf
 
 OF_ITEMS = ("published", "expires", "in_context", "language", "category_item", "category_tag")
@@ -26,7 +25,7 @@ def unfiltered(user: tf.Tensor) -> Filters:
     return Filters(zeros[:, None], zeros[:, None], zeros[:, None], zeros == 0, zeros, zeros, zeros)
 
 
-def eligible(items: SimpleNamespace, now: tf.Tensor, filters: Filters, barred: tf.Tensor) -> tf.Tensor:
+def eligible(items: Values, now: tf.Tensor, filters: Filters, barred: tf.Tensor) -> tf.Tensor:
     """[users, items]: whether each item may be shown to each user. Item 0 and `barred` (row, item) pairs never may."""
     # Requests of a batch mostly share their filters, so the passes over the catalogue are made once for each kind.
     key = tf.stack([tf.cast(x, tf.float64) for x in (filters.language, filters.category, filters.context, now)], 1)

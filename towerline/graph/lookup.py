@@ -27,12 +27,14 @@ def table(names: Iterable[str], indexes: Iterable[int], unknown: int) -> tf.look
 
 
 def batch_size(request: Request) -> tf.Tensor:
-    return tf.reduce_max([tf.shape(value)[0] for value in request.values()])
+    firsts = np.cumsum([0, *(value.shape.rank for value in request.values())])[:-1]
+    return tf.reduce_max(tf.gather(tf.concat([tf.shape(value) for value in request.values()], 0), firsts))
 
 
 def spread(value: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """An input with a row for each of the batch, where it came with one for all."""
-    return tf.broadcast_to(value, [rows] if value.shape.rank == 1 else [rows, tf.shape(value)[1]])
+    shape = tf.shape(value)
+    return tf.broadcast_to(value, tf.where(np.arange(value.shape.rank) == 0, rows, shape))
 
 
 def clock(now: tf.Tensor) -> tf.Tensor:
@@ -62,7 +64,7 @@ class Items(tf.Module):
 
     def filters(self, request: Request, rows: tf.Tensor) -> Filters:
         found = Filters(
-            *(self.index.lookup(request[name]) for name in ("exclude", "blocked", "allow")),
+            **{name: self.index.lookup(request[name]) for name in ("exclude", "blocked", "allow")},
             allow_all=tf.reduce_all(request["allow"] == "", 1),
             language=self.named(_LANGUAGE, request["language"]),
             category=self.named(tokens.CATEGORY, request["category"]),
@@ -79,7 +81,7 @@ class Users(tf.Module):
         self._held = Held({"ids": log.user_ids})
         self._kinds = table(EVENTS, range(1, len(EVENTS) + 1), -1)
         self._items = items
-        known = transform.vocabulary("token") if transform else []
+        known = transform.vocabulary("token") if transform else np.array([], object)
         self._tokens = table((token.decode() for token in known), range(len(known)), 0)
         labels = log.labels
         self._labels = tuple(labels.evidence[name].label for name in EVENTS)

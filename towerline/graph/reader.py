@@ -1,9 +1,8 @@
 """One batch of users as the graph sees them: what state holds, joined with what the request brings."""
 
-from types import SimpleNamespace
 from typing import NamedTuple
 
-from towerline.graph.tensors import cells, last_rows, pick, real
+from towerline.graph.tensors import Values, cells, last_rows, pick, real
 from towerline.state.build import HISTORY
 from towerline.state.log import CLICK, DISMISS, IMPRESSION
 from towerline.tensorflow import tf
@@ -59,7 +58,7 @@ def stored_asker(user: tf.Tensor, clicks: tf.Tensor, now: tf.Tensor) -> Asker:
     return Asker(user, events, nothing, nothing, nothing, nothing[:, 0], real(nothing[:, 0]), now)
 
 
-def read(state: SimpleNamespace, asker: Asker) -> Reader:
+def read(state: Values, asker: Asker) -> Reader:
     user, live = asker.user, asker.events
     positions = tf.pad(last_rows(state.history_offsets, user), [[0, 0], [1, 0]])
     stored = [tf.gather(getattr(state, f"history_{name}"), positions) for name in Events._fields]
@@ -94,7 +93,7 @@ def read(state: SimpleNamespace, asker: Asker) -> Reader:
     )
 
 
-def barred(state: SimpleNamespace, asker: Asker, repeats: bool) -> tf.Tensor:
+def barred(state: Values, asker: Asker, repeats: bool) -> tf.Tensor:
     """What each user has seen or, with repeats, dismissed, as (row, item) pairs."""
     spans = tf.ragged.range(
         tf.gather(state.barred_offsets, asker.user), tf.gather(state.barred_offsets, asker.user + 1)
@@ -105,7 +104,7 @@ def barred(state: SimpleNamespace, asker: Asker, repeats: bool) -> tf.Tensor:
     return tf.concat([pairs, cells(brought)], 0)
 
 
-def steps(reader: Reader, items: SimpleNamespace, identity: tf.Tensor, standard_age: tf.Tensor) -> Histories:
+def steps(reader: Reader, items: Values, identity: tf.Tensor, standard_age: tf.Tensor) -> Histories:
     """The user tower's input: one row a user, whose blank opening step is the last of its padding."""
     history = reader.history
     present = history.item > 0

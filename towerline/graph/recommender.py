@@ -1,7 +1,6 @@
 """Weights and state joined into recommendations, over indexes. The exported signatures add only ids."""
 
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from towerline.graph.config import ServingConfig
 from towerline.graph.eligibility import Filters
 from towerline.graph.reader import Asker, Reader
 from towerline.graph.taste import Taste, taste
-from towerline.graph.tensors import LOWEST, Held, Ranking, best, matches, real, shared
+from towerline.graph.tensors import LOWEST, Held, Ranking, Values, best, matches, real, shared
 from towerline.inputs import Inputs
 from towerline.ranking.model import Ranker
 from towerline.state.build import State, build, item_signal_names
@@ -78,7 +77,7 @@ class Recommender:
         self._trace_anew()
 
     def _trace_anew(self) -> None:
-        self.eligible, self.person, self.signals = map(shared, (self._eligible, self._person, self._signals))
+        self.eligible, self.person, self.signals = shared(self._eligible), shared(self._person), shared(self._signals)
 
     def follow_vector_rule(self, users: np.ndarray, known: np.ndarray) -> None:
         """If it is configured, move `users` [users, 2, width] and items by the feedback that the weights lack."""
@@ -86,7 +85,9 @@ class Recommender:
             return
         since = self.card.trained_through.timestamp() if self.card.trained_through else self.log.as_of
         rows = self.log.seen.between(since, self.log.as_of)
-        of_users, of_items = vector_rule.shifts(rule, rows[np.isinf(rows.until)], users[:, 0], self.catalogue.vector)
+        of_users, of_items = vector_rule.shifts(
+            rule, rows[np.isinf(rows.until) & (rows.user > 0)], users[:, 0], self.catalogue.vector
+        )
         self.vectors = (self.catalogue.vector + of_items).astype(np.float32)
         mean = users[known].sum(axis=0) / max(known.sum(), 1)
         self.rule = vector_rule.Applied(rule, of_users, mean, known, self.vectors)
@@ -109,12 +110,9 @@ class Recommender:
         towers = [self.towers.shared] if self.towers else []
         return [self.items, self.held, self.ranker, self.sources, *towers, *([self.rule] if self.rule else [])]
 
-    def tensors(self) -> tuple[SimpleNamespace, SimpleNamespace]:
+    def tensors(self) -> tuple[Values, Values]:
         assert self.held
-        items = self.items.read()
-        if self.rule:
-            items.vector = self.rule.items()
-        return items, self.held.read()
+        return self.items.read(self.rule.moved if self.rule else None), self.held.read()
 
     def _eligible(self, asker: Asker, filters: Filters) -> tf.Tensor:
         items, state = self.tensors()
@@ -164,10 +162,14 @@ class Recommender:
     def _signals(self, person: Person, chosen: tf.Tensor) -> tf.Tensor:
         """[users, chosen, signals], for items that rise along each row."""
         items, state = self.tensors()
-        found = signals.signals(chosen, *person, items, state, self.horizon, self._item_signals)
+        own, typical = person.vectors[:, :1], self.towers.typical if self.towers else 0.0
+        vectors = tf.concat([person.vectors, typical * tf.abs(tf.sign(own))], 1)
+        found = signals.signals(
+            chosen, person.reader, person.taste, vectors, items, state, self.horizon, self._item_signals
+        )
         if self._on_vectors:
             vector = tf.gather(items.vector, chosen)
-            found = tf.concat([found, vector * person.vectors[:, :1], vector], -1)
+            found = tf.concat([found, vector * own, vector], -1)
         return tf.ensure_shape(found, [None, None, len(self.ranker.signals)])
 
     def ranked(self, person: Person, chosen: tf.Tensor, context: tf.Tensor) -> Ranking:

@@ -65,7 +65,7 @@ def explored(
     recent = tf.gather(born, ranking.items) >= since
 
     def first(items: tf.Tensor) -> tf.Tensor:
-        return tf.argmax(tf.sign(items), 1, tf.int32)
+        return tf.argmax(tf.sign(items) * tf.range(tf.shape(items)[1], 0, -1), 1, tf.int32)  # Ties have no fixed order.
 
     def step(slot: tf.Tensor, best_left: tf.Tensor, drawn_left: tf.Tensor, left: tf.Tensor, slots: Slots) -> tuple:
         at = first(best_left)

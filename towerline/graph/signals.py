@@ -3,12 +3,11 @@
 A name is "group/signal"; explanations and the report add signals up by group.
 """
 
-from types import SimpleNamespace
-
 from towerline.graph.reader import Reader
 from towerline.graph.taste import SPANS, Taste
-from towerline.graph.tensors import pick, real, sums_by_item
+from towerline.graph.tensors import Values, pick, real, sums_by_item
 from towerline.state.catalogue import TAG_WIDTH
+from towerline.state.cohorts import HALF_LIVES
 from towerline.tensorflow import tf
 
 _PROFILES = (*SPANS, "disliked")
@@ -17,6 +16,8 @@ _HABITS = ("trending/4", "age/published")
 OF_PAIR = (
     "towers/feed",
     "towers/next",
+    "towers/typical",
+    *(f"cohort/{half_life}" for half_life in HALF_LIVES),
     *(f"covisited/{span}" for span in SPANS),
     "covisited/neighbours",
     "covisited/busy",
@@ -50,14 +51,14 @@ def signals(
     reader: Reader,
     taste: Taste,
     vectors: tf.Tensor,
-    items: SimpleNamespace,
-    state: SimpleNamespace,
+    items: Values,
+    state: Values,
     horizon: float,
     item_signals: list[str],
 ) -> tf.Tensor:
     """[users, candidates, signals]: OF_PAIR, the item's own, and OF_USER. Candidates rise along each row.
 
-    `vectors` is [users, 2, width]: the towers' `feed` and `next`, or zeros where the towers are not to be used.
+    `vectors` is [users, 3, width]: `feed`, `next` and a typical `feed`, or zeros where the towers are not to be used.
     """
     history, positive = reader.history, real(reader.history.positive)
     towered = real(tf.reduce_any(vectors != 0, [1, 2]))
@@ -65,6 +66,11 @@ def signals(
     level = tf.reduce_logsumexp(tf.matmul(vectors, tf.gather(items.vector, state.head[:512]), transpose_b=True), -1)
     towers = tf.matmul(tf.gather(items.vector, candidates), vectors, transpose_b=True)
     towers = (towers - level[:, None] + 6) * towered[:, None, None]
+
+    own_taste = tf.math.l2_normalize(
+        tf.reduce_sum(tf.gather(state.taste_part, history.item) * positive[..., None], 1), -1
+    )
+    cohort = tf.reduce_sum(tf.gather(state.cohort, candidates) * own_taste[:, None, None], -1)
 
     place = tf.gather(state.head_place, candidates)
     head = tf.math.asinh(tf.transpose(tf.gather(taste.head, place, axis=2, batch_dims=1), [0, 2, 1]))
@@ -79,7 +85,7 @@ def signals(
     spoken = tf.where(
         reader.language > 0,
         reader.language,
-        pick(tf.gather(items.language, history.item), tf.argmax(taste.weights[:, 2], 1)),
+        pick(tf.gather(items.language, tf.where(history.positive, history.item, 0)), tf.argmax(taste.weights[:, 2], 1)),
     )
 
     shown_age = tf.nn.relu(real((reader.time[:, None] - reader.shown_time) / horizon))
@@ -107,7 +113,7 @@ def signals(
         idle,
         tf.math.log1p(tf.reduce_max(taste.age * positive, 1)),
         tf.math.log1p(tf.reduce_sum(shown * 0.5**shown_age, 1)),
-        habit(tf.gather(state.item_signals[:, popular], history.item) + 7),
+        habit(tf.gather(state.item_signals, history.item)[..., popular] + 7),
         habit(waited),
     ]
 
@@ -117,6 +123,7 @@ def signals(
     return tf.concat(
         [
             towers,
+            cohort,
             head,
             columns(tf.math.log1p(near * 50), real(place > 0)),
             text[..., : len(_PROFILES)],

@@ -1,17 +1,16 @@
 """What a history says about a user, worked out once for both finding and scoring candidates."""
 
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from towerline.graph.reader import Reader
-from towerline.graph.tensors import real
+from towerline.graph.tensors import Values, real
 from towerline.state.catalogue import TAG_WIDTH
 from towerline.tensorflow import tf
 
 SPANS = ("long", "lately", "last")
 _LATELY = 2.0  # Half-life, in horizons.
 _LAST = 6.0  # Half-life, in events.
-_LATEST = 24  # Events whose neighbours and texts are looked at one by one.
+_LATEST, _LATEST_TEXTS = 24, 8  # Events whose neighbours, and whose texts, are looked at one by one.
 
 
 class Taste(NamedTuple):
@@ -21,7 +20,7 @@ class Taste(NamedTuple):
     weights: tf.Tensor  # [spans, events]: how much each positive counts.
     profiles: tf.Tensor  # [spans + 2, sketch]: the spans', then that of dislikes, then that of stated interests.
     head: tf.Tensor  # [spans, head]: co-visitation scores of the busiest items.
-    latest_text: tf.Tensor  # [_LATEST, text]
+    latest_text: tf.Tensor  # [_LATEST_TEXTS, text]
     neighbours: tf.Tensor  # [_LATEST, neighbours]
     neighbour_strength: tf.Tensor
 
@@ -31,7 +30,7 @@ class Taste(NamedTuple):
         return self.profiles[:, 0] + self.profiles[:, 2] + self.profiles[:, 4]
 
 
-def taste(reader: Reader, items: SimpleNamespace, state: SimpleNamespace, horizon: float) -> Taste:
+def taste(reader: Reader, items: Values, state: Values, horizon: float) -> Taste:
     history = reader.history
     positive = real(history.positive)
     age = tf.nn.relu(real((reader.time[:, None] - history.time) / horizon))
@@ -52,7 +51,7 @@ def taste(reader: Reader, items: SimpleNamespace, state: SimpleNamespace, horizo
         weights=weights,
         profiles=tf.concat([text, tags], -1),
         head=_head_scores(weights, tf.gather(state.head_place, history.item), state.head_weights),
-        latest_text=sketches[:, -_LATEST:, :-TAG_WIDTH] * positive[:, -_LATEST:, None],
+        latest_text=sketches[:, -_LATEST_TEXTS:, :-TAG_WIDTH] * positive[:, -_LATEST_TEXTS:, None],
         neighbours=tf.gather(state.neighbours, latest),
         neighbour_strength=tf.gather(state.neighbour_strength, latest) * weights[:, 2, -_LATEST:, None] ** 0.5,
     )
@@ -61,7 +60,7 @@ def taste(reader: Reader, items: SimpleNamespace, state: SimpleNamespace, horizo
 def _head_scores(weights: tf.Tensor, place: tf.Tensor, head_weights: tf.Tensor) -> tf.Tensor:
     """The weighted sums of the history's rows of `head_weights`, scaled to a root mean square of about 1."""
     flat = tf.reshape(weights * real(place > 0)[:, None], [-1, tf.shape(place)[1]])
-    cells = tf.where(flat > 0.01)
+    cells = tf.where(flat > 0.03)
     columns = tf.cast(tf.gather_nd(place, tf.stack([cells[:, 0] // len(SPANS), cells[:, 1]], 1)), tf.int64)
     shape = tf.stack([tf.shape(flat, tf.int64)[0], tf.shape(head_weights, tf.int64)[0]])
     engaged = tf.SparseTensor(tf.stack([cells[:, 0], columns], 1), tf.gather_nd(flat, cells), shape)

@@ -1,7 +1,6 @@
 """Arrays held in the graph, and operations on rows of item indexes, where 0 is padding."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,9 +31,18 @@ class Held(tf.Module):
         for name, values in arrays.items():
             self._variables[name].assign(values)
 
-    def read(self) -> SimpleNamespace:
-        """The values as tensors. A variable that is gathered from directly is copied whole on each later read."""
-        return SimpleNamespace(**{name: variable.value() for name, variable in self._variables.items()})
+    def read(self, overruled_by: "Held | None" = None) -> "Values":
+        return Values({**self._variables, **(overruled_by._variables if overruled_by else {})})
+
+
+class Values:
+    """Held arrays as tensors, by attribute. A variable that is gathered from directly is copied on each later read."""
+
+    def __init__(self, variables: dict[str, tf.Variable]) -> None:
+        self._variables = variables
+
+    def __getattr__(self, name: str) -> tf.Tensor:
+        return self._variables[name].value()
 
 
 def shared(function: Callable[..., Any]) -> Callable[..., Any]:

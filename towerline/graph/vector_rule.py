@@ -12,7 +12,6 @@ from towerline.tensorflow import tf
 
 def shifts(rule: VectorRule, rows: Observations, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far these observations move each user's and each item's vector."""
-    rows = rows[rows.user > 0]
     feedback = sparse.csr_array((rows.label * 2 - 1, (rows.user, rows.item)), (len(users), len(items)))
     return rule.alpha * (feedback @ items), rule.beta * (feedback.T @ users)
 
@@ -24,12 +23,8 @@ class Applied(tf.Module):
         self, rule: VectorRule, shift: np.ndarray, mean: np.ndarray, known: np.ndarray, items: np.ndarray
     ) -> None:
         self._alpha = rule.alpha
-        self._held = Held(
-            {"shift": shift.astype(np.float32), "mean": mean.astype(np.float32), "known": known, "items": items}
-        )
-
-    def items(self) -> tf.Tensor:
-        return self._held.read().items
+        self._held = Held({"shift": shift.astype(np.float32), "mean": mean.astype(np.float32), "known": known})
+        self.moved = Held({"vector": items})
 
     def __call__(self, vectors: tf.Tensor, reader: Reader, items: tf.Tensor) -> tf.Tensor:
         """Move `vectors` [users, heads, width]. Someone of whom nothing is known starts from the mean."""

@@ -30,26 +30,24 @@ class Parameters(tf.Module):
 
     def dense(self, name: str, inputs: int, outputs: int, gain: float = 1) -> Layer:
         """An affine map of the last axis."""
-        kernel = self.normal(f"{name}/kernel", (inputs, outputs), gain / np.sqrt(inputs))
-        bias = self.new(f"{name}/bias", np.zeros(outputs))
-
-        def apply(x: tf.Tensor) -> tf.Tensor:
-            flat = tf.nn.bias_add(tf.reshape(x, [-1, inputs]) @ kernel, bias)
-            return tf.reshape(flat, tf.concat([tf.shape(x)[:-1], [outputs]], 0))
-
-        return apply
+        return _of_last_axis(self._affine(name, inputs, outputs, gain))
 
     def mlp(self, name: str, widths: tuple[int, ...], last_gain: float = 1) -> Layer:
         """Dense layers from one width to the next, with ReLU between them."""
         gains = [np.sqrt(2)] * (len(widths) - 2) + [last_gain]
-        layers = [self.dense(f"{name}/{n}", widths[n], widths[n + 1], gain) for n, gain in enumerate(gains)]
+        layers = [self._affine(f"{name}/{n}", widths[n], widths[n + 1], gain) for n, gain in enumerate(gains)]
 
         def apply(x: tf.Tensor) -> tf.Tensor:
             for layer in layers[:-1]:
                 x = tf.nn.relu(layer(x))
             return layers[-1](x)
 
-        return apply
+        return _of_last_axis(apply)
+
+    def _affine(self, name: str, inputs: int, outputs: int, gain: float) -> Layer:
+        kernel = self.normal(f"{name}/kernel", (inputs, outputs), gain / np.sqrt(inputs))
+        bias = self.new(f"{name}/bias", np.zeros(outputs))
+        return lambda x: tf.nn.bias_add(x @ kernel, bias)
 
     def trainable(self) -> list[tf.Variable]:
         return [variable for variable in self.named.values() if variable.trainable]
@@ -60,6 +58,19 @@ class Parameters(tf.Module):
     def assign(self, values: dict[str, np.ndarray]) -> None:
         for name, variable in self.named.items():
             variable.assign(values[name])
+
+
+def _of_last_axis(of_rows: Layer) -> Layer:
+    """Products of plain matrices are several times faster than batched ones."""
+
+    def apply(x: tf.Tensor) -> tf.Tensor:
+        if x.shape.rank == 2:
+            return of_rows(x)
+        *leading, width = tf.unstack(tf.shape(x))
+        flat = of_rows(tf.reshape(x, [-1, width]))
+        return tf.reshape(flat, [*leading, flat.shape[1]])
+
+    return apply
 
 
 def normalised(x: tf.Tensor) -> tf.Tensor:

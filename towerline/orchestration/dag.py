@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from kfp import compiler, dsl
@@ -22,7 +23,7 @@ from towerline.orchestration.config import DeployConfig, Pipeline
 def build(config: Config, which: Pipeline, finish: Callable[[], None] = lambda: None) -> GraphComponent:
     """The built-in pipeline or the user's copy. `finish` runs once its tasks exist, while they can still be changed."""
     file = Path(config.pipeline or BUNDLED / "pipeline.py")
-    path_before, modules_before = sys.path[:], set(sys.modules)
+    path_before, modules_before = sys.path[:], _take_components()
     # A copy finds the components beside it, or else the built-in ones.
     sys.path[:0] = [str(file.parent), str(BUNDLED)]
     try:
@@ -46,9 +47,13 @@ def build(config: Config, which: Pipeline, finish: Callable[[], None] = lambda: 
         raise InputError(f"{place}: {type(error).__name__}: {error}") from error
     finally:
         sys.path[:] = path_before
-        for name in set(sys.modules) - modules_before:
-            if name.partition(".")[0] == "components":
-                del sys.modules[name]
+        _take_components()
+        sys.modules.update(modules_before)
+
+
+def _take_components() -> dict[str, ModuleType]:
+    """Remove whatever is imported under that name, so that each DAG gets the components beside it."""
+    return {name: sys.modules.pop(name) for name in [*sys.modules] if name.partition(".")[0] == "components"}
 
 
 def accepted(pipeline: GraphComponent, values: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the ranker learns from: candidates and signals as of past times, with what each user did in the horizon after."""
+"""What the ranker learns from: candidates and signals at past times, and what each user did in the next horizon."""
 
 from dataclasses import dataclass, fields
 

@@ -1,4 +1,4 @@
-"""The ranker: fixed weights on the signals, plus a learned linear term and small networks that start at zero."""
+"""The ranker: fixed weights on the signals, plus a linear term and a small network that both start at zero."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,10 @@ import numpy as np
 from towerline.learning.parameters import Parameters
 from towerline.tensorflow import tf
 
-_HIDDEN = 64, 32
+_HIDDEN = 32, 16
+# A network can learn which items caught on at each past time, which held-out users do not show. So it counts for less.
+_TRUST = 0.7
+_OF_USER = "activity/"
 _TRENDING = {"trending/1/4": 0.5, "trending/1": 0.25, "trending/16": 0.1, "age/published": -0.01}
 _CONTENT = {"text/long": 2.0, "text/last": 1.0, "tags/long": 1.5, "tags/last": 0.5, "interests/tags": 2.5}
 _DISLIKES = {"text/disliked": -0.5, "tags/disliked": -0.5, "interests/language": -1.5}
@@ -22,7 +25,7 @@ FIXED = {
 
 
 class Ranker(tf.Module):
-    """Scores [..., signals]. The learned part reads each signal as (value - centre) * scale, so a scale of 0 hides it."""
+    """Scores [..., signals]. The learned part reads each as (value - centre) * scale, so a scale of 0 hides it."""
 
     def __init__(self, signals: list[str], seed: int = 0) -> None:
         self.signals = tuple(signals)
@@ -31,12 +34,20 @@ class Ranker(tf.Module):
         self.fixed, self.centre, self.scale = (
             p.new(name, np.zeros(count), trainable=False) for name in ("fixed", "centre", "scale")
         )
-        self._linear = p.dense("linear", count, 1, gain=0)
+        self._of_user = tuple(n for n, name in enumerate(signals) if name.startswith(_OF_USER))
+        self._linear = p.dense("linear", len(self._of_user), count, gain=0)
         self._network = p.mlp("network", (count, *_HIDDEN, 1), last_gain=0)
 
     def __call__(self, signals: tf.Tensor) -> tf.Tensor:
+        linear, network = self.terms(signals)
+        return linear + _TRUST * network
+
+    def terms(self, signals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The linear term, whose weights depend on the user's activity, and the network's correction to it."""
         standard = tf.clip_by_value((signals - self.centre) * self.scale, -6, 6)
-        return tf.linalg.matvec(signals, self.fixed) + (self._linear(standard) + self._network(standard))[..., 0]
+        weights = self._linear(0.2 * standard[..., self._of_user[0] : self._of_user[-1] + 1])
+        linear = tf.linalg.matvec(signals, self.fixed) + tf.reduce_sum(standard * weights, -1)
+        return linear, self._network(standard)[..., 0]
 
     def fix(self, scorer: str) -> None:
         """Score by one of FIXED alone."""
@@ -66,8 +77,17 @@ class Ranker(tf.Module):
     def load(self, folder: Path) -> tuple[str, ...]:
         """Take saved weights by the signals' names, so that signals added since are unused. Gives the sources."""
         design, values = json.loads((folder / "design.json").read_bytes()), dict(np.load(folder / "variables.npz"))
-        saved = [design["signals"].index(name) if name in design["signals"] else -1 for name in self.signals]
-        for name in ("fixed", "centre", "scale", "linear/kernel", "network/0/kernel"):
-            values[name] = np.concatenate([values[name], np.zeros_like(values[name][:1])])[saved]
+
+        def reorder(name: str, axis: int, prefix: str = "") -> None:
+            saved, own = (
+                [each for each in names if each.startswith(prefix)] for names in (design["signals"], self.signals)
+            )
+            padded = np.insert(values[name], len(saved), 0, axis)
+            values[name] = padded.take([saved.index(each) if each in saved else -1 for each in own], axis)
+
+        for name in ("fixed", "centre", "scale", "linear/bias", "network/0/kernel"):
+            reorder(name, 0)
+        reorder("linear/kernel", 0, _OF_USER)
+        reorder("linear/kernel", 1)
         self.parameters.assign(values)
         return tuple(design["sources"])

@@ -11,16 +11,16 @@ from towerline.ranking.model import Ranker
 from towerline.tensorflow import tf
 
 _BATCH = 64
-_EPOCHS = 6
+_EPOCHS = 5
 _LEAST_STEPS = 300
-_RATE, _WEIGHT_DECAY = 0.004, 0.05
+_RATE, _WEIGHT_DECAY = 0.008, 0.05
 _AVERAGING = 0.98
 _LABELS_SHARE = 0.05
 _HELD_OUT = 10  # One user in so many.
 
 
 def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, random: np.random.Generator) -> Record:
-    """Learn from the `used` signals. Keeps a running average of the weights, as it stood when held-out users did best."""
+    """Learn from the `used` signals. Keeps the weights' running average, from when held-out users did best."""
     began = time.perf_counter()
     sample = lists[random.permutation(len(lists.user))[:1_000]]
     real = sample.signals[sample.log_share > -1].astype(np.float32)
@@ -35,12 +35,15 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
     def loss(
         signals: tf.Tensor, log_share: tf.Tensor, gain: tf.Tensor, label: tf.Tensor, confidence: tf.Tensor
     ) -> tf.Tensor:
-        scores = ranker(tf.cast(signals, tf.float32))
-        log_chance = tf.nn.log_softmax(scores + log_share)
-        odds = calibration[0] * (log_chance - log_share + 5) + calibration[1]
-        errors = tf.reduce_sum(confidence * tf.nn.sigmoid_cross_entropy_with_logits(label, odds), 1)
-        of_labels = tf.reduce_mean(errors / (tf.reduce_sum(confidence, 1) + 1))
-        return _LABELS_SHARE * of_labels - tf.reduce_sum(gain * log_chance) / _BATCH if listwise else of_labels
+        def of(scores: tf.Tensor) -> tf.Tensor:
+            log_chance = tf.nn.log_softmax(scores + log_share)
+            odds = calibration[0] * (log_chance - log_share + 5) + calibration[1]
+            errors = tf.reduce_sum(confidence * tf.nn.sigmoid_cross_entropy_with_logits(label, odds), 1)
+            of_labels = tf.reduce_mean(errors / (tf.reduce_sum(confidence, 1) + 1))
+            return _LABELS_SHARE * of_labels - tf.reduce_sum(gain * log_chance) / _BATCH if listwise else of_labels
+
+        linear, network = ranker.terms(tf.cast(signals, tf.float32))
+        return (of(linear) + of(tf.stop_gradient(linear) + network)) / 2
 
     @tf.function(jit_compile=True, autograph=False)
     def step(rate: tf.Tensor, *batch: tf.Tensor) -> tf.Tensor:

@@ -26,7 +26,7 @@ def gather(registry: Registry, runs: int) -> dict[str, Any]:
 
 
 def as_text(overview: dict[str, Any]) -> str:
-    rows = [("", "Release", "Kind", "Cause", "Weights", "Trained as of", "State as of", "")]
+    rows: list[tuple[str, ...]] = [("", "Release", "Kind", "Cause", "Weights", "Trained as of", "State as of", "")]
     for release in overview["releases"]:
         notes = ("pinned" if release["pinned"] else None, release.get("promoted_because"), release.get("damage"))
         cells = (str(release.get(key, "")) for key in ("version", "kind", "cause", "weights", "as_of", "state_as_of"))

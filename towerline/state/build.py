@@ -9,6 +9,7 @@ from towerline.features import encoded, tokens
 from towerline.features.transform import Transform
 from towerline.state import covisits
 from towerline.state.catalogue import Tags, fold
+from towerline.state.cohorts import cohorts
 from towerline.state.counters import counters
 from towerline.state.log import DISMISS, Log
 
@@ -30,6 +31,8 @@ class State:
     head_place: np.ndarray
     neighbours: np.ndarray
     neighbour_strength: np.ndarray
+    taste_part: np.ndarray
+    cohort: np.ndarray
     # Lists of items.
     trending: np.ndarray
     newest: np.ndarray
@@ -94,6 +97,7 @@ def build(
     head_place[head] = np.arange(1, len(head) + 1)
     together = covisits.recent(seen[seen.first])
     neighbours, strength = covisits.neighbours(together, items)
+    taste_part, cohort = cohorts(together, items, clock, horizon)
 
     described, rows = encoded.users(log, transform, time), log.users_at(time)
     interests = tokens.interests(rows)
@@ -122,6 +126,8 @@ def build(
         head_place=head_place,
         neighbours=neighbours,
         neighbour_strength=strength,
+        taste_part=taste_part,
+        cohort=cohort,
         trending=ranked(np.min(places, 0) if places else listed, _TRENDING),
         newest=ranked(-born[listed], _NEWEST),
         head=np.insert(head, 0, 0).astype(np.int32),

@@ -208,8 +208,8 @@ def read_items(snapshot: Path) -> pd.DataFrame:
     """The catalogue without its long columns, under a blank row 0."""
     path = snapshot / "items.parquet"
     table = pq.read_table(path, columns=[n for n in pq.read_schema(path).names if n not in ("text", "embedding")])
-    blank = {field.name: [] for field in table.schema if pa.types.is_list(field.type)} | {"item_id": ""}
-    return pa.concat_tables([pa.Table.from_pylist([blank], table.schema), table]).to_pandas()
+    blank: dict[str, object] = {field.name: [] for field in table.schema if pa.types.is_list(field.type)}
+    return pa.concat_tables([pa.Table.from_pylist([blank | {"item_id": ""}], table.schema), table]).to_pandas()
 
 
 def seconds(times: pa.Array | pa.ChunkedArray, missing: float) -> np.ndarray:

@@ -50,7 +50,7 @@ class Delimited:
         self._has_rows = len(lines) > self._header_line
 
     def batches(self, columns: list[str], size: int) -> Iterator[Batch]:
-        """The rows below the header, by blocks of bytes whatever the `size`, then the lines with too few or too many cells."""
+        """The rows below the header, by blocks of bytes whatever the `size`, then the lines of another length."""
         if not self._has_rows:
             return
         places = [str(self.columns.index(name)) for name in columns]

@@ -42,6 +42,8 @@ class Towers:
             self._next = p.dense("next", width, width, gain=0.5)
             self._feed = p.mlp("feed", (width, 2 * width, width), last_gain=0.5)
             self._later = p.normal("feed/later", (width,), 0.3)
+        # What everyone's `feed` has in common. It tells the ranker which part of a score is mere popularity.
+        self.typical = p.new("typical", np.zeros(width), trainable=False)
         self.log_scale = p.new("log_scale", 2.64, trainable=preset.loss == "contrastive")
 
     def _top(self, side: str) -> Layer:

@@ -37,7 +37,6 @@ PRESETS = {
         ranker="signals",
         dropout=0.1,
         id_dropout=0.5,
-        batch=2_048,
     ),
     "classic": Preset(
         item=("id", "tokens"),

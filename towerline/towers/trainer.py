@@ -20,12 +20,18 @@ class Trainer:
     """Takes steps on the towers, and measures their loss."""
 
     def __init__(
-        self, towers: Towers, items: encoded.Items, users: encoded.Users, user_ids: np.ndarray, seed: int
+        self,
+        towers: Towers,
+        items: encoded.Items,
+        users: encoded.Users,
+        user_ids: np.ndarray,
+        dropout: float,
+        seed: int,
     ) -> None:
-        self._towers, preset = towers, towers.preset
+        self._towers, self._dropout, preset = towers, dropout, towers.preset
         self._loss = losses.LOSSES[preset.loss]()
         self._adam = Adam([*towers.shared.trainable(), *towers.ids.trainable()], preset.weight_decay)
-        kept = np.random.default_rng(seed).random((2 * preset.batch, preset.width)) >= preset.dropout
+        kept = np.random.default_rng(seed).random((2 * preset.batch, preset.width)) >= dropout
         tables = vars(items) | {
             "row": items.row * ("id" in preset.item),
             "user_row": towers.transform.apply("user", user_ids) * ("id" in preset.user),
@@ -33,7 +39,7 @@ class Trainer:
             "age": users.age,
             "standard_age": towers.transform.apply("age", users.age),
             # Drawing dropout masks would take a fifth of a step, so each is a random stretch of this one.
-            "kept": (kept / (1 - preset.dropout)).astype(np.float32),
+            "kept": (kept / (1 - dropout)).astype(np.float32),
         }
         self._tables = {name: tf.Variable(values, trainable=False) for name, values in tables.items()}
         self._train = tf.function(self._step, jit_compile=True, autograph=False)
@@ -67,7 +73,7 @@ class Trainer:
             return [tf.gather(self._tables[name].value(), batch[side]) for name in names]
 
         item_rows, *item_features = of("items", "row", "tokens", "categories", "text", "rating")
-        user_rows, *user_features = of("users", "user_row", "user_tokens", "age", "standard_age")
+        user_rows, tokens, age, standard_age = of("users", "user_row", "user_tokens", "age", "standard_age")
         user_rows *= tf.cast(batch["with_id"], tf.int32)
         touched = [
             (table, rows, tf.stop_gradient(tf.gather(table.value(), rows)))
@@ -79,7 +85,9 @@ class Trainer:
         items = towers.items(described) * tf.cast(batch["items"] > 0, tf.float32)[:, None]
         histories = Histories(
             touched[1][2],
-            *user_features,
+            tokens,
+            age,
+            standard_age,
             vector=tf.gather(items, batch["item"]),
             categories=tf.gather(described.categories, batch["item"]),
             **{name: batch[name] for name in _STEP_COLUMNS},
@@ -91,8 +99,10 @@ class Trainer:
             stretch = batch["noise"][next(draws)] + tf.range(x.shape[0] * x.shape[1])
             return x * tf.reshape(tf.gather(self._tables["kept"].value(), stretch), x.shape)
 
-        trunk = tf.reshape(towers.trunk(histories, drop if training else tf.identity), [-1, width])
+        trunk = tf.reshape(towers.trunk(histories, drop if training and self._dropout else tf.identity), [-1, width])
         feed = towers.feed(tf.gather(trunk, batch["feed_at"]), batch["later"]) if "feed" in batch else trunk
+        if training:
+            towers.typical.assign_add(0.02 * (tf.stop_gradient(tf.reduce_mean(feed, 0)) - towers.typical))
         scale = tf.exp(tf.minimum(towers.log_scale, np.log(100)))
         return self._loss(losses.Outputs(feed, towers.next(trunk), items, scale), batch), touched
 

@@ -19,18 +19,24 @@ from towerline.towers.model import STEPS, Towers
 from towerline.towers.trainer import Trainer
 from towerline.weights import Card
 
-_MOST_EPOCHS = 40
-_MOST_EVENTS = 14_000_000  # Over all epochs: about a minute and a half on two cores.
+_EPOCHS, _LEAST_STEPS = (12, 40), 600  # A small log gets more epochs, to make up the steps.
+_MOST_EVENTS = 6_500_000  # Over all epochs: about a minute on two cores.
 _WARM_UP = 30
 _ROUND = 30, 300  # Steps between two looks at the held-out users: an epoch, within these bounds.
 _HELD_OUT_USERS, _HELD_OUT_BATCHES = 300, 8
-_LEAST_GAIN = 0.001
+_LEAST_GAIN, _PATIENCE = 0.001, 2
 _COOL_DOWN = 0.3
-_ONWARD_PASSES, _ONWARD_RATE = 3, 0.5
+_ONWARD_PASSES, _ONWARD_RATE = 3, 0.3
 
 
 def narrow_text(weights: Path, inputs: Inputs) -> np.ndarray:
     return content.narrow(weights, content.text_vectors(weights, inputs))
+
+
+def _rates(steps: int) -> np.ndarray:
+    """Shares of the peak learning rate: a short rise, then a straight fall."""
+    ramp = np.arange(1, steps + 1)
+    return np.minimum(ramp / min(_WARM_UP, steps / 4 + 1), 1) * (1 - ramp / (steps + 1))
 
 
 class Training:
@@ -45,7 +51,10 @@ class Training:
         )
         self._batches = Batches(log, self._examples, preset, until, card.repeats, seed)
         items = encoded.items(log, towers.transform, towers.vocabularies["category"], text, until)
-        self._trainer = Trainer(towers, items, encoded.users(log, towers.transform, until), log.user_ids, seed)
+        # A long log runs out of time before it overfits, and dropout would only slow its learning.
+        dropout = preset.dropout if len(self._examples.user) * _EPOCHS[0] < _MOST_EVENTS else 0
+        users = encoded.users(log, towers.transform, until)
+        self._trainer = Trainer(towers, items, users, log.user_ids, dropout, seed)
         self._users = np.unique(self._examples.user)[1:]
         # By a hash of the id, so that weights carried over from earlier runs have not learned from these users either.
         share = np.clip(_HELD_OUT_USERS / len(self._users), 0.01, 0.1)
@@ -55,22 +64,23 @@ class Training:
         self.record = Record()
 
     def from_the_start(self, max_epochs: int | None) -> None:
-        """At a steady rate while held-out users improve; then from the best weights, at a falling one."""
+        """At a rate that falls to 0. If held-out users stop improving first, a short fall from the best weights."""
         fitted = self._users[~self._held_out]
-        epoch = -(-len(self._batches.rows(fitted)) // self._batches.rows_a_batch)
-        most = epoch * max_epochs if max_epochs else min(epoch * _MOST_EPOCHS, _MOST_EVENTS // self._events_a_step)
-        steady = max(1, int(most / (1 + _COOL_DOWN)))
+        epoch = self._steps_for(self._batches.rows(fitted))
+        planned = min(
+            np.clip(_LEAST_STEPS, epoch * _EPOCHS[0], epoch * _EPOCHS[1]), _MOST_EVENTS // self._events_a_step
+        )
+        rates = _rates(epoch * max_epochs if max_epochs else planned)
         stream, held_out = self._stream(lambda: self._batches.rows(fitted)), self._held_out_batches()
         best, best_values, best_steps, misses = np.inf, self._towers.values(), 0, 0
-        while self._steps < steady and misses < 2:
-            steps = np.arange(self._steps, min(self._steps + np.clip(epoch, *_ROUND), steady))
-            loss = self._round(stream, np.minimum((steps + 1) / _WARM_UP, 1), epoch, held_out)
+        while self._steps < len(rates) and misses < _PATIENCE:
+            loss = self._round(stream, rates[self._steps :][: np.clip(epoch, *_ROUND)], epoch, held_out)
             misses = 0 if loss < best * (1 - _LEAST_GAIN) else misses + 1
             if loss < best:
                 best, best_values, best_steps = loss, self._towers.values(), self._steps
         self._towers.assign(best_values)
-        cooling = np.linspace(1, 0, int(best_steps * _COOL_DOWN) + 2)[1:-1]
-        if len(cooling) and self._round(stream, cooling, epoch, held_out) > best:
+        steps = min(int(best_steps * _COOL_DOWN), len(rates) - self._steps)
+        if steps and self._round(stream, np.linspace(rates[best_steps - 1], 0, steps, False), epoch, held_out) > best:
             self._towers.assign(best_values)
 
     def onward(self, since: float, *, hold_out: bool) -> None:
@@ -83,13 +93,15 @@ class Training:
             fresh = unlearned[every].any(axis=1)
             return every[fresh | (np.cumsum(~fresh) <= fresh.sum())]
 
-        epoch = -(-len(rows()) // self._batches.rows_a_batch)
+        epoch = self._steps_for(rows())
         steps = min(epoch * _ONWARD_PASSES, _MOST_EVENTS // 3 // self._events_a_step)
-        ramp = np.arange(1, steps + 1)
-        rates = _ONWARD_RATE * np.minimum(ramp / min(_WARM_UP, steps / 4 + 1), 1) * (1 - ramp / (steps + 1))
+        rates = _ONWARD_RATE * _rates(steps)
         stream, held_out = self._stream(rows), self._held_out_batches() if hold_out else []
         for part in np.array_split(rates, _ONWARD_PASSES if steps else 1):
             self._round(stream, part, max(epoch, 1), held_out)
+
+    def _steps_for(self, rows: np.ndarray) -> int:
+        return -(-rows.size // self._events_a_step)
 
     def _stream(self, rows: Callable[[], np.ndarray]) -> Iterator[Batch]:
         return itertools.chain.from_iterable(self._batches.of(rows()) for _ in itertools.count())

@@ -1,0 +1,26 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from towerline.features.slices import Slices
+from towerline.ranking.config import RankerConfig
+from towerline.ranking.lists import lists
+from towerline.replay import Replay
+from towerline.state.log import Log
+
+
+def test_lists_end_before_the_gate_and_correct_for_logged_propensities(inputs, fitted):
+    """A third of the items were shown a quarter as readily as the rest."""
+    log, slices = Log.load(inputs), Slices.read(fitted / "towers")
+    propensity = np.where(log.seen.item % 3 == 0, 0.1, 0.4).astype(np.float32)
+    replay = Replay(fitted / "towers", inputs, replace(log, seen=replace(log.seen, propensity=propensity)))
+    bounds = slices.towers_until.timestamp(), slices.gate_start.timestamp()
+    plain, corrected = (
+        lists(replay, *bounds, RankerConfig(queries=200, max_inverse_propensity=cap), np.random.default_rng(0))
+        for cap in (1, 10)
+    )
+    assert plain.time.max() < bounds[1]
+    ratios = corrected.gain[plain.gain > 0] / plain.gain[plain.gain > 0]
+    assert set(ratios.round(3)) == {1, 4}
+    assert (ratios > 2).mean() == pytest.approx(1 / 3, abs=0.15)
