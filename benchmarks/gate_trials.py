@@ -20,23 +20,17 @@ import click
 import numpy as np
 import pandas as pd
 import sabotage
+import steps
 
 from towerline.config import Config
-from towerline.content import fit as content
-from towerline.features import run as features
 from towerline.features.slices import Slices
 from towerline.gate import metrics, windows
 from towerline.gate.evidence import Recommender
 from towerline.gate.judge import judge
 from towerline.inputs import Inputs
-from towerline.labeling import run as labeling
-from towerline.ranking import fit as ranking
 from towerline.replay import Replay
 from towerline.settings import parse_duration
 from towerline.state.log import Log, moment
-from towerline.tables import ingest
-from towerline.text import embed
-from towerline.towers import fit as towers
 
 HARMFUL = 0.15
 
@@ -67,21 +61,6 @@ class Remembered:
                 self._moved = self._time
             self.answers[key] = ask()
         return self.answers[key]
-
-
-def prepare(config: Config, time: float, folder: Path, text: Path | None = None) -> Inputs:
-    inputs = Inputs.under(folder)
-    ingest.run(config.data, moment(time), inputs.snapshot)
-    labeling.run(inputs.snapshot, inputs.observations, config.labels, config.beam)
-    embed.run(inputs.snapshot, inputs.text, config.text, config.beam, previous=text)
-    return inputs
-
-
-def train(config: Config, inputs: Inputs, shared: Path, folder: Path, seed: int) -> Path:
-    prepared = shared / "features", shared / "content"
-    towers.run(inputs, *prepared, folder / "towers", config.towers, preset=config.preset, seed=seed, champion=None)
-    ranking.run(inputs, folder / "towers", folder / "weights", config.ranker, seed=seed)
-    return folder / "weights"
 
 
 def candidates(
@@ -117,21 +96,20 @@ def trial(
     champion: Path | None,
     seed: int,
 ) -> Iterator[dict]:
-    """Train at the start of `span`, and take true quality over it. The healthy weights stay in `folder`/weights."""
+    """Train at the start of `span`, and take true quality over it. The healthy weights stay in `folder`/ranker."""
     random = np.random.default_rng(seed)
-    inputs = prepare(config, span[0], folder / "inputs", whole.text)
-    task = {"horizon": config.horizon, "repeats": config.repeats}
-    features.run(inputs.snapshot, inputs.observations, folder / "features", beam=config.beam, **task)
+    config = config.model_copy(update={"seed": seed})
+    inputs = steps.prepare(config, moment(span[0]), folder / "inputs", whole.text)
+    steps.describe(config, inputs, folder)
     slices = Slices.read(folder / "features")
     if slices.too_thin:
         raise click.ClickException(f"At {slices.as_of} there is {slices.too_thin}.")
-    content.run(inputs.snapshot, inputs.text, folder / "content", config.content, **task)
-    healthy = train(config, inputs, folder, folder, seed)
+    healthy = steps.fit_candidate(config, inputs, folder, folder)
     mixed = sabotage.shuffled_users(inputs, folder / "mixed", random)
     weights = {
         "healthy": healthy,
         "untrained": sabotage.untrained(healthy, folder / "untrained", seed),
-        "shuffled users": train(config, mixed, folder, folder / "mixed", seed),
+        "shuffled users": steps.fit_candidate(config, mixed, folder, folder / "mixed"),
     }
 
     after = slices.model_copy(update={"gate_start": slices.as_of, "as_of": moment(span[1])})
@@ -176,12 +154,11 @@ def summarise(rows: list[dict]) -> pd.DataFrame:
 @click.option("--seed", default=0, show_default=True, help="The first trial's seed.")
 @click.option("--output", type=click.File("w"), help="A JSON line for each verdict.")
 def main(folder: Path, horizon: timedelta, trials: int, later: int, seed: int, output: TextIO | None) -> None:
-    tables = {name: folder / f"{name}.parquet" for name in ("items", "users", "events")}
-    config = Config(data={name: {"path": str(path)} for name, path in tables.items() if path.exists()}, horizon=horizon)
-    end = pd.to_datetime(pd.read_parquet(tables["events"], columns=["timestamp"]).timestamp.max(), utc=True).timestamp()
+    config = steps.configured(folder, horizon=horizon)
+    end = pd.read_parquet(folder / "events.parquet", columns=["timestamp"]).timestamp.max().timestamp()
     length, rows, champion = later * horizon.total_seconds(), [], None
     with tempfile.TemporaryDirectory() as scratch:
-        whole = prepare(config, end + 1, Path(scratch) / "whole")
+        whole = steps.prepare(config, moment(end + 1), Path(scratch) / "whole")
         future = Log.load(whole)
         # One cutoff in each equal part of the log's second half, by events.
         times = future.seen.before(end - length).time
@@ -195,7 +172,7 @@ def main(folder: Path, horizon: timedelta, trials: int, later: int, seed: int, o
                 click.echo(f"{label}: cost {row['cost']:.0%}, {outcome}", err=True)
                 if output:
                     print(json.dumps(row), file=output, flush=True)
-            champion = work / "weights"
+            champion = work / "ranker"
     click.echo(summarise(rows).round(2).to_string())
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from tests import steps
+from benchmarks import steps
+from tests import simulated
 from towerline.inputs import Inputs
 
 # Google's clients must never look for credentials beyond this machine.
@@ -37,25 +38,27 @@ def once(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def feed(once):
-    return once("feed", steps.simulate)
+    return once("feed", simulated.simulate)
 
 
 @pytest.fixture(scope="session")
 def inputs(once, feed):
-    return Inputs.under(once("inputs", lambda folder: steps.prepare(steps.config(feed), folder)))
+    return Inputs.under(once("inputs", lambda folder: steps.prepare(simulated.config(feed), simulated.AS_OF, folder)))
 
 
 @pytest.fixture(scope="session")
 def fitted(once, feed, inputs):
     """Each fitting step's output, by the step's name."""
-    return once("fitted", lambda folder: steps.fit(steps.config(feed), inputs, folder))
+    return once("fitted", lambda folder: steps.fit(simulated.config(feed), inputs, folder))
 
 
 @pytest.fixture(scope="session")
 def weights(fitted):
-    return fitted / "catch_up"
+    return fitted / "weights"
 
 
 @pytest.fixture(scope="session")
 def release(once, feed, inputs, weights):
-    return once("release", lambda folder: steps.export(steps.config(feed), inputs, weights, folder))
+    from towerline.export.release import run
+
+    return once("release", lambda folder: run(inputs, weights, folder, simulated.config(feed).serving))

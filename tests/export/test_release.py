@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests import steps
+from benchmarks import steps
+from tests import simulated
 from towerline.errors import TowerlineError
 from towerline.export import probe, sources
 from towerline.export import release as exporting
@@ -64,13 +65,13 @@ def test_later_rows_change_no_artifact_and_a_seed_gives_the_same_recommendations
     (tmp_path / "feed").mkdir()
     for name, time in {"events": "timestamp", "items": "published_at", "users": "valid_from"}.items():
         table = pd.read_parquet(feed / f"{name}.parquet")
-        later = table.sample(frac=0.3, random_state=0).assign(**{time: steps.AS_OF})
+        later = table.sample(frac=0.3, random_state=0).assign(**{time: simulated.AS_OF})
         changes = {"events": {"event": "dismiss"}, "items": {"title": "Rewritten"}, "users": {"country": "AQ"}}[name]
         later = pd.concat([later.assign(**changes), later.assign(**{table.columns[0]: "new " + later.iloc[:, 0]})])
         pd.concat([later, table]).to_parquet(tmp_path / f"feed/{name}.parquet", index=False)
-    config = steps.config(tmp_path / "feed")
-    again = steps.prepare(config, tmp_path / "inputs")
-    steps.export(config, again, steps.fit(config, again, tmp_path / "fitted"), tmp_path / "release")
+    config = simulated.config(tmp_path / "feed")
+    again = steps.prepare(config, simulated.AS_OF, tmp_path / "inputs")
+    exporting.run(again, steps.fit(config, again, tmp_path / "fitted"), tmp_path / "release", config.serving)
 
     # Left out: how long the fits took, and graphs, whose node names count up within a process.
     for path in release.rglob("*"):
@@ -81,6 +82,6 @@ def test_later_rows_change_no_artifact_and_a_seed_gives_the_same_recommendations
             assert path.read_bytes() == twin.read_bytes(), path
     ours, theirs = (open_recommender(folder) for folder in (release, tmp_path / "release"))
     for first, second in zip(
-        *(each.recommend_each(ours.users(), at=steps.AS_OF) for each in (ours, theirs)), strict=True
+        *(each.recommend_each(ours.users(), at=simulated.AS_OF) for each in (ours, theirs)), strict=True
     ):
         assert first[1].items == second[1].items

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.steps import AS_OF
+from tests.simulated import AS_OF
 from towerline.content.config import FIELDS, ContentConfig
 from towerline.tensorflow import tf
 from towerline.text import vectors

@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from tests.steps import AS_OF
+from tests.simulated import AS_OF
 from towerline.serving import requests
 
 pytestmark = pytest.mark.xdist_group("graph")
@@ -20,7 +20,7 @@ def random_filters(random, catalogue, events):
         "user_id": str(random.choice(events.user_id)),
         "exclude": some(300),
         "allow": some(60),
-        "language": str(random.choice(["en", "pt", "none such"], p=[0.6, 0.3, 0.1])),
+        "language": str(random.choice(["en", "de", "none such"], p=[0.6, 0.3, 0.1])),
         "category": random.choice(catalogue.categories)[0],
         "context": "videos",
         "history": [{"item_id": item, "event": str(random.choice(kinds))} for item in some(40)],

@@ -4,7 +4,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from tests.steps import AS_OF
+from tests.simulated import AS_OF
 from towerline.graph import reranking
 from towerline.graph.tensors import Ranking
 from towerline.serving import requests

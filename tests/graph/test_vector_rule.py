@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.steps import AS_OF
+from tests.simulated import AS_OF
 from towerline import weights as cards
 from towerline.export import release
 from towerline.graph import vector_rule

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.pipeline.commands import QUICK, models, tables, towerline
-from tests.steps import AS_OF
+from tests.simulated import AS_OF
 from towerline.serving.open import open_recommender
 
 

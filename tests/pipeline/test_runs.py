@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.pipeline.commands import QUICK, kill_in, models, tables, towerline
-from tests.steps import AS_OF
+from tests.simulated import AS_OF
 from tests.storage.buckets import gcs_emulator
 from towerline.releases.registry import Registry
 from towerline.serving.open import open_recommender

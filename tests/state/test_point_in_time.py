@@ -3,7 +3,8 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from tests import steps
+from benchmarks import steps
+from tests import simulated
 from towerline.state.build import build
 from towerline.state.catalogue import Tags
 from towerline.state.log import Log
@@ -13,8 +14,8 @@ DAY = 86_400
 
 @pytest.mark.parametrize("seed", range(4))
 def test_state_at_a_time_is_what_a_run_at_that_time_would_have_built(feed, inputs, tmp_path, seed):
-    time = steps.AS_OF - timedelta(seconds=int(np.random.default_rng(seed).integers(DAY, 15 * DAY)))
-    logs = Log.load(inputs), Log.load(steps.prepare(steps.config(feed, **{"text.encoder": "none"}), tmp_path, time))
+    time = simulated.AS_OF - timedelta(seconds=int(np.random.default_rng(seed).integers(DAY, 15 * DAY)))
+    logs = Log.load(inputs), Log.load(steps.prepare(simulated.config(feed, **{"text.encoder": "none"}), time, tmp_path))
     later, then = (build(log, Tags.of(log.items), None, time.timestamp(), DAY, bool(seed % 2)) for log in logs)
     item = np.searchsorted(logs[0].item_ids, logs[1].item_ids)
     user = np.searchsorted(logs[0].user_ids, logs[1].user_ids)

@@ -5,10 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests import steps
-from towerline.content import fit as content
+from benchmarks import steps
+from tests import simulated
 from towerline.errors import TowerlineError
-from towerline.features import run as features
 from towerline.features.slices import Slices
 from towerline.gate import metrics
 from towerline.learning.record import Record
@@ -73,12 +72,9 @@ def test_a_warm_start_follows_ids_and_is_never_judged_on_what_it_learned(feed, i
     items = pd.read_parquet(feed / "items.parquet")
     shutil.copytree(feed, tmp_path / "feed")
     items[items.index % 10 > 0].to_parquet(tmp_path / "feed/items.parquet")
-    config = steps.config(tmp_path / "feed")
-    later = steps.prepare(config, tmp_path / "inputs", steps.AS_OF + timedelta(hours=12))
-    features.run(
-        later.snapshot, later.observations, tmp_path / "features", horizon=None, repeats=False, beam=config.beam
-    )
-    content.run(later.snapshot, later.text, tmp_path / "content", config.content)
+    config = simulated.config(tmp_path / "feed")
+    later = steps.prepare(config, simulated.AS_OF + timedelta(hours=12), tmp_path / "inputs")
+    steps.describe(config, later, tmp_path)
     shutil.copytree(weights, tmp_path / "champion/weights")
     warm = fit_towers(later, tmp_path, tmp_path / "warm", champion=tmp_path / "champion")
 

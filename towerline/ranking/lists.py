@@ -12,6 +12,7 @@ from towerline.state.log import Observations
 WIDTH = 192  # Candidates kept of a list: every labelled one, and a random part of the rest.
 _STATE_BUDGET = 5_000_000  # Events, over all the states that are built.
 _STATES = 6, 48
+_LISTS, _EVENTS_A_LIST = (3_000, 12_000), 10
 _LISTS_A_TYPICAL_STATE = 3
 
 
@@ -33,7 +34,7 @@ class Lists:
 
 
 def lists(replay: Replay, towers_until: float, end: float, config: RankerConfig, random: np.random.Generator) -> Lists:
-    """From the ranker's own slice and, where that is short of `config.queries`, from earlier times.
+    """From the ranker's own slice and, where that is short of lists, from earlier times.
 
     The towers have learned what followed those earlier times, so there the lists are made as if without towers.
     """
@@ -51,7 +52,8 @@ def lists(replay: Replay, towers_until: float, end: float, config: RankerConfig,
         if len(own) > 1
         else [towers_until]
     )
-    parts, room = [], config.queries
+    queries = config.queries or int(np.clip(len(log.seen) // _EVENTS_A_LIST, *_LISTS))
+    parts, room = [], queries
     for time in [*own, *earlier][:states]:
         towers = time >= towers_until
         if room <= 0 or not (towers or (model.towers and model.towers.preset.ranker == "signals")):
@@ -59,7 +61,7 @@ def lists(replay: Replay, towers_until: float, end: float, config: RankerConfig,
         until = min(time + horizon, end)
         targets = log.targets(time, until, repeats)
         users = np.unique(targets.user)
-        most = config.queries // len(own) if towers else min(room, _LISTS_A_TYPICAL_STATE * config.queries // states)
+        most = queries // len(own) if towers else min(room, _LISTS_A_TYPICAL_STATE * queries // states)
         users = np.sort(random.permutation(users)[:most])
         if len(users):
             replay.move_to(time, users)
