@@ -23,22 +23,28 @@ def test_user_and_item_move_along_each_others_old_vectors():
 
 
 def test_a_release_follows_the_rule(model, inputs, weights, events, tmp_path):
-    """The weights are said to end an hour early, so that hour's feedback is what a refresh would bring."""
-    since = AS_OF - timedelta(hours=1)
+    """The weights are said to end a day early, so that day's feedback is what a refresh would bring."""
+    since = AS_OF - timedelta(days=1)
     cards.extend(weights, tmp_path / "weights", trained_through=since)
     release.run(inputs, tmp_path / "weights", tmp_path / "release", ServingConfig(vector_rule=VectorRule()))
     ruled = open_recommender(tmp_path / "release")
 
     new = events[(events.timestamp >= since) & (events.event != "impression")]
-    alone = new.drop_duplicates("item_id", keep=False).drop_duplicates("user_id", keep=False)
-    click = alone[(alone.event == "click") & alone.user_id.map(new.user_id.value_counts()).eq(1)].iloc[0]
-    user = np.array(model.user_vector(click.user_id, at=AS_OF).feed)
-    item = np.array(model.item_vector(click.item_id).vector)
-    np.testing.assert_allclose(ruled.item_vector(click.item_id).vector, item + 0.1 * 0.5 * user, atol=1e-4)
-    np.testing.assert_allclose(ruled.user_vector(click.user_id, at=AS_OF).feed, user + 0.1 * 0.5 * item, atol=1e-4)
+    for side in ("item_id", "user_id"):
+        # A view's label is the share that was read.
+        view = new.drop_duplicates(side, keep=False).query("event == 'view' and value > 0.6").iloc[0]
+        feedback = 2 * view.value - 1
+        user = np.array(model.user_vector(view.user_id, at=AS_OF).feed)
+        item = np.array(model.item_vector(view.item_id).vector)
+        if side == "item_id":
+            np.testing.assert_allclose(ruled.item_vector(view.item_id).vector, item + 0.1 * feedback * user, atol=1e-4)
+        else:
+            np.testing.assert_allclose(
+                ruled.user_vector(view.user_id, at=AS_OF).feed, user + 0.1 * feedback * item, atol=1e-4
+            )
 
     mean = np.array(ruled.user_vector(at=AS_OF).feed)
     everyone = [model.user_vector(each, at=AS_OF).feed for each in model.users()]
     np.testing.assert_allclose(mean, np.mean(everyone, axis=0), atol=0.05)
-    dismissed = ruled.user_vector(history=[{"item_id": click.item_id, "event": "dismiss"}], at=AS_OF).feed
+    dismissed = ruled.user_vector(history=[{"item_id": view.item_id, "event": "dismiss"}], at=AS_OF).feed
     np.testing.assert_allclose(dismissed, mean - 0.1 * item, atol=1e-4)

@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("towerline"))
-QUICK = ("--set=text.encoder=tfidf", "--set=ranker.queries=600", "--set=towers.max_epochs=6")
+TFIDF = "--set=text.encoder=tfidf"
+QUICK = ("--set=ranker.queries=600", "--set=towers.max_epochs=6")
 
 
 def towerline(*words, status=0):
@@ -27,15 +28,18 @@ def tables(folder):
     return [f"--{path.stem}={path}" for path in sorted(folder.glob("*.parquet"))]
 
 
-def kill_in(step, runs, *words):
-    """Run until `step` has begun, then kill every process of the run. Gives what it had printed."""
-    pattern = f"**/logs/{step}.log"
-    earlier = set(runs.glob(pattern))
-    process = subprocess.Popen(
+def kill_in(steps, runs, *words, logs="train-*/logs/*.log"):
+    """Run until one of `steps` has begun, then kill every process of the run. Gives those that had begun."""
+
+    def begun():
+        return {log for log in runs.glob(logs) if log.stem in steps}
+
+    earlier = begun()
+    with subprocess.Popen(
         [COMMAND, *map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
-    )
-    while process.poll() is None and set(runs.glob(pattern)) <= earlier:
-        time.sleep(0.002)
-    assert process.poll() is None, process.communicate()[0]
-    os.killpg(process.pid, signal.SIGKILL)
-    return process.communicate()[0]
+    ) as process:
+        while not (new := begun() - earlier):
+            assert process.poll() is None, process.stdout.read()
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGKILL)
+    return {log.stem for log in new}

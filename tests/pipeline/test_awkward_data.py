@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.pipeline.commands import QUICK, models, tables, towerline
+from tests.pipeline.commands import QUICK, TFIDF, models, tables, towerline
 from tests.simulated import AS_OF
 from towerline.serving.open import open_recommender
 
@@ -44,7 +44,8 @@ def test_awkward_data(feed, tmp_path, shape, kind):
     given = shape(*(pd.read_parquet(feed / f"{name}.parquet") for name in ("items", "users", "events")))
     for name, table in given.items():
         table.to_parquet(tmp_path / f"{name}.parquet", index=False)
-    output = towerline("run", *tables(tmp_path), "--as-of", AS_OF, "--root", tmp_path / "root", *QUICK)
+    options = [*QUICK, TFIDF] if "title" in given.get("items", ()) else QUICK
+    output = towerline("run", *tables(tmp_path), "--as-of", AS_OF, "--root", tmp_path / "root", *options)
     assert models(tmp_path / "root")["kind"] == kind, output
     recommender = open_recommender(tmp_path / "root")
     assert len(recommender.recommend("newcomer", at=AS_OF).items) == min(10, len(recommender.release.catalogue))

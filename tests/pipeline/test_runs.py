@@ -7,7 +7,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from tests.pipeline.commands import QUICK, kill_in, models, tables, towerline
+from tests.pipeline.commands import QUICK, TFIDF, kill_in, models, tables, towerline
 from tests.simulated import AS_OF
 from tests.storage.buckets import gcs_emulator
 from towerline.releases.registry import Registry
@@ -28,20 +28,21 @@ def listed(root, user):
 @pytest.mark.xdist_group("runs-on-a-folder")
 def test_the_life_of_a_root(feed, tmp_path):
     root, data = tmp_path / "root", shutil.copytree(feed, tmp_path / "python3 {{$}}")
-    common = [*QUICK, "--root", root]
+    common = [*QUICK, TFIDF, "--root", root]
     # A catalogue alone serves first.
     assert "(content)" in towerline("run", "--items", data / "items.parquet", "--as-of", EARLIER, *common)
     registry = Registry(open_store(root))
 
     # Whichever step is killed, that release stays whole, and the next run goes on from there.
     run = ["run", *tables(data), "--as-of", EARLIER, "--skip-health-check", *common]
-    for step in STEPS:
-        kill_in(step, root / "runs", *run)
-        registry.fetch(1, tmp_path)
-        assert registry.require().version == 1
+    left = set(STEPS)
+    while left:
+        left -= kill_in(left, root / "runs", *run)
+        registry.fetch(registry.require().version, tmp_path)
+    landed = registry.require().version > 1  # The last kill may come just after the push.
     output = towerline(*run)
     assert "(personalized)" in output
-    assert all(re.search(rf"{step.replace('_', ' ')} +cached", output) for step in STEPS[1:-1]), output
+    assert landed or all(re.search(rf"{step.replace('_', ' ')} +cached", output) for step in STEPS[1:-1]), output
     trained = models(root)["current"]
     assert "nothing to do" in towerline(*run)
 
@@ -79,9 +80,9 @@ def test_tables_and_root_in_a_bucket_that_fails_now_and_then(feed, tmp_path, mon
         for path in feed.glob("*.parquet"):
             open_store(front.uri).upload_file(path, f"data/{path.name}")
         given = [f"--{path.stem}={front.uri}/data/{path.name}" for path in feed.glob("*.parquet")]
-        run = ["run", *given, "--as-of", AS_OF, "--root", root, "--repeats", *QUICK]
-        for step in ("ingest", "fit_towers", "push"):
-            kill_in(step, tmp_path / "towerline/runs", *run)
+        run = ["run", *given, "--as-of", AS_OF, "--root", root, "--repeats", *QUICK, TFIDF]
+        for step in ("ingest", "fit_towers", "export"):
+            kill_in({step}, tmp_path / "towerline/runs", *run, logs="*/train-*/logs/*.log")
         assert models(root)["current"] is None
 
         def once(method, name):
@@ -90,7 +91,8 @@ def test_tables_and_root_in_a_bucket_that_fails_now_and_then(feed, tmp_path, mon
                 return "before"
 
         front.fault = once
-        assert "(personalized)" in towerline(*run)
+        output = towerline(*run)
+        assert "(personalized)" in output and re.search("fit towers +cached", output), output
         assert failed
         assert open_store(root).list("history/weights/")[0].key.endswith((".html", ".json"))
 

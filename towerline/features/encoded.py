@@ -59,9 +59,8 @@ def items(log: Log, transform: Transform, categories: np.ndarray, text: np.ndarr
     )
 
 
-def users(log: Log, transform: Transform | None, time: float) -> Users:
-    """Users as they stood at `time`. Without a transform, no token is known."""
-    count, rows = len(log.user_ids), log.users_at(time)
+def users(rows: pd.DataFrame, count: int, transform: Transform | None) -> Users:
+    """`count` users, from those who have `rows` of `Log.users_at`. Without a transform, no token is known."""
     age = np.zeros(count, np.float32)
     age[rows.user] = rows.age.fillna(0)
     return Users(

@@ -1,6 +1,7 @@
 """What every component is built with: its decorator, and the way from KFP's artifacts to the library and back."""
 
 import contextlib
+import json
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -41,6 +42,8 @@ def measured(name: str, metrics: dsl.Metrics, output: dsl.Artifact, *after: dsl.
     for key, value in found.items():
         if math.isfinite(value):  # JSON has no NaN.
             metrics.log_metric(key, float(value))
+    # kfp.local takes a step from its cache only if each of its artifacts has a file.
+    Path(metrics.path).write_text(json.dumps(metrics.metadata))
     earlier = [(entry, seconds) for artifact in after for entry, seconds in step_seconds(artifact).items()]
     # A list, since KFP's metadata does not keep the order of a dict.
     output.metadata["steps"] = [[*pair] for pair in dict([*earlier, (name, found["seconds"])]).items()]

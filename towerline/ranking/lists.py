@@ -14,6 +14,7 @@ _STATE_BUDGET = 5_000_000  # Events, over all the states that are built.
 _STATES = 6, 48
 _LISTS, _EVENTS_A_LIST = (3_000, 12_000), 10
 _LISTS_A_TYPICAL_STATE = 3
+_USERS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def lists(replay: Replay, towers_until: float, end: float, config: RankerConfig,
         users = np.sort(random.permutation(users)[:most])
         if len(users):
             replay.move_to(time, users)
-            parts.append(_labelled(replay, users, targets, time, until, towers, config, random))
+            for some in np.array_split(users, -(-len(users) // _USERS_AT_ONCE)):
+                parts.append(_labelled(replay, some, targets, time, until, towers, config, random))
             room -= len(users)
     return Lists(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Lists)))
 

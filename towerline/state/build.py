@@ -72,7 +72,7 @@ def build(
     repeats: bool,
     users: np.ndarray | None = None,
 ) -> State:
-    """State from what was known before `time`. Given sorted `users`, only they get their histories."""
+    """State from what was known before `time`. Given sorted `users`, only they get histories and attributes."""
     items, everyone = len(log.item_ids), len(log.user_ids)
     users = np.arange(everyone) if users is None else users
     seen, events = log.seen.before(time), log.by_user.counts(time)
@@ -99,7 +99,9 @@ def build(
     neighbours, strength = covisits.neighbours(together, items)
     taste_part, cohort = cohorts(together, items, clock, horizon)
 
-    described, rows = encoded.users(log, transform, time), log.users_at(time)
+    rows = log.users_at(time)
+    rows = rows[np.isin(rows.user, users)]
+    described = encoded.users(rows, everyone, transform)
     interests = tokens.interests(rows)
     matched = interests.map(fold).map(tags.interests()).fillna(0).to_numpy(np.int32)
     language = np.zeros(everyone, np.int32)

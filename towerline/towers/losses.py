@@ -81,11 +81,11 @@ def shared() -> Loss:
 
 def in_batch(*, contrastive: bool = False) -> Loss:
     """Softmax over the other users' positives. `contrastive` adds a learned temperature and ignored impressions."""
-    task = tfrs.tasks.Retrieval()
+    task = tf.function(tfrs.tasks.Retrieval())  # It needs AutoGraph, which the training step turns off.
 
     def loss(out: Outputs, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         ids, owner, weight = _flat(batch["next"]), _flat(batch["owner"]), _flat(batch["next_weight"])
-        own = tf.eye(len(ids), dtype=tf.bool)
+        own = tf.eye(ids.shape[0], dtype=tf.bool)
         mask = own | ((owner[:, None] != owner) & (ids[:, None] != ids) & (weight > 0))
         chance = tf.gather(batch["chance"], ids)
         if contrastive:

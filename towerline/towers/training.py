@@ -53,7 +53,7 @@ class Training:
         items = encoded.items(log, towers.transform, towers.vocabularies["category"], text, until)
         # A long log runs out of time before it overfits, and dropout would only slow its learning.
         dropout = preset.dropout if len(self._examples.user) * _EPOCHS[0] < _MOST_EVENTS else 0
-        users = encoded.users(log, towers.transform, until)
+        users = encoded.users(log.users_at(until), len(log.user_ids), towers.transform)
         self._trainer = Trainer(towers, items, users, log.user_ids, dropout, seed)
         self._users = np.unique(self._examples.user)[1:]
         # By a hash of the id, so that weights carried over from earlier runs have not learned from these users either.
