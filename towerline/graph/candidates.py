@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from towerline.graph.taste import Taste
-from towerline.graph.tensors import LOWEST, Values, best, distinct, pick, real
+from towerline.graph.tensors import LOWEST, Values, best, best_of_many, distinct, pick, real
 from towerline.tensorflow import tf
 
 FROM_TOWERS = 100
@@ -80,5 +80,5 @@ def nearest(
     return tf.cond(
         tf.reduce_all(tf.reduce_sum(tf.sign(usable), 1) >= needed),
         lambda: best(tf.where(usable > 0, score(usable), LOWEST), k, usable),
-        lambda: best(tf.where(eligible, score(None), LOWEST), k),
+        lambda: best_of_many(tf.where(eligible, score(None), LOWEST), k),
     )
