@@ -68,11 +68,11 @@ def next_item(tables: Path, scratch: Path) -> Case:
 
 
 def load(data: Path, name: str, scratch: Path) -> Iterator[Case]:
-    """`name` may pick cutoffs by their place, as in `retail:0`."""
+    """`name` may pick cutoffs by their place, as in `retail:0,1`, or give its own, as in `retail:2011-06-06`."""
     name, _, picked = name.partition(":")
     if name == "next-item":
         yield next_item(data / "movielens-1m", scratch)
         return
     horizon, cutoffs = WINDOWS[name]
-    for place in map(int, picked.split(",")) if picked else range(len(cutoffs)):
-        yield window(data / name, pd.Timestamp(cutoffs[place], tz="UTC"), horizon)
+    for cutoff in [cutoffs[int(each)] if each.isdigit() else each for each in picked.split(",")] if picked else cutoffs:
+        yield window(data / name, pd.Timestamp(cutoff, tz="UTC"), horizon)

@@ -40,14 +40,18 @@ def shared_hours(summary: Summary, previous: Summary) -> tuple[int, int]:
 def lost_history(summary: Summary, previous: Summary, config: HealthConfig) -> Iterator[str]:
     """Compare the two logs over the same days, where a sound log never shrinks."""
     start, end = shared_hours(summary, previous)
-    before, now = (total(log.activity.values(), start, end) for log in (previous, summary))
-    if before >= ENOUGH and now < config.min_history * before:
-        yield f"Event volume collapsed: {now:,} events on days for which the serving release saw {before:,}."
+    kinds = np.array([*previous.activity | summary.activity])
+    before, now = (
+        np.array([total([log.activity.get(k, {})], start, end) for k in kinds]) for log in (previous, summary)
+    )
+    gone = (before >= ENOUGH) & (now < config.min_volume * before)
+    # The commonest kind can take most of the volume with it, so the others tell which of the two happened.
+    others_hold = now[~gone].sum() >= max(config.min_history * before[~gone].sum(), 1)
+    if before.sum() >= ENOUGH and now.sum() < config.min_history * before.sum() and not others_hold:
+        yield f"Event volume collapsed: {now.sum():,} events on days for which the serving release saw {before.sum():,}."
         return
-    for kind, counts in previous.activity.items():
-        before, now = total([counts], start, end), total([summary.activity.get(kind, {})], start, end)
-        if before >= ENOUGH and now < config.min_volume * before:
-            yield f"The event kind {kind} vanished: {now:,} are left of the {before:,} that the serving release saw."
+    for kind, saw, left in zip(kinds[gone], before[gone], now[gone], strict=True):
+        yield f"The event kind {kind} vanished: {left:,} are left of the {saw:,} that the serving release saw."
 
 
 def recent_collapse(summary: Summary, config: HealthConfig) -> str | None:
