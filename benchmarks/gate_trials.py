@@ -152,8 +152,11 @@ def summarise(rows: list[dict]) -> pd.DataFrame:
 @click.option("--trials", type=click.IntRange(1), default=20, show_default=True)
 @click.option("--later", type=click.IntRange(1), default=6, show_default=True, help="Horizons that give true quality.")
 @click.option("--seed", default=0, show_default=True, help="The first trial's seed.")
+@click.option("--skip", default=0, help="Go on after this many trials of an interrupted run.")
 @click.option("--output", type=click.File("w"), help="A JSON line for each verdict.")
-def main(folder: Path, horizon: timedelta, trials: int, later: int, seed: int, output: TextIO | None) -> None:
+def main(
+    folder: Path, horizon: timedelta, trials: int, later: int, seed: int, skip: int, output: TextIO | None
+) -> None:
     config = steps.configured(folder, horizon=horizon)
     end = pd.read_parquet(folder / "events.parquet", columns=["timestamp"]).timestamp.max().timestamp()
     length, rows, champion = later * horizon.total_seconds(), [], None
@@ -165,6 +168,12 @@ def main(folder: Path, horizon: timedelta, trials: int, later: int, seed: int, o
         shares = 0.5 + 0.5 * (np.arange(trials) + np.random.default_rng(seed).random(trials)) / trials
         for number, cutoff in enumerate(np.floor(np.quantile(times, shares)).tolist(), seed):
             work = Path(scratch) / str(number)
+            if number - seed < skip:
+                if number - seed == skip - 1:
+                    seeded = config.model_copy(update={"seed": number})
+                    inputs = steps.prepare(seeded, moment(cutoff), work / "inputs", whole.text)
+                    champion = steps.fit_candidate(seeded, inputs, steps.describe(seeded, inputs, work), work)
+                continue
             for row in trial(config, whole, future, (cutoff, cutoff + length), work, champion, number):
                 rows.append(row)
                 outcome = "promoted" if row["promoted"] else f"refused by {', '.join(row['failed'])}"

@@ -10,7 +10,8 @@ MAX_BROKEN_LISTS = 0.01
 MIN_VARIETY = 0.5
 # Towers that are not shown to beat random fail only once they are shown to be less than this many times as good.
 LEAST_USEFUL_LIFT = 2
-TASTE_SHARE = 0.25
+# The share of plain co-visitation's gain from taste that a feed must have too, and more if it trails trending.
+TASTE_SHARE, TRAILING_TASTE_SHARE = 0.25, 0.75
 
 
 def personalized(evaluation: Evaluation, config: GateConfig, *, stale_champion: bool = False) -> list[Check]:
@@ -104,8 +105,12 @@ def _follows_taste(compared: dict[str, Comparison], config: GateConfig) -> Check
     yardstick, feed = compared["own_covisited"], compared["own_feed"]
     if thin := _thin("taste", "Users' own feeds cannot be compared with each other's", feed, config):
         return thin
-    demanded = TASTE_SHARE * yardstick.difference.low
-    passed = feed.difference.high >= demanded
+    ours, theirs = feed.difference, yardstick.difference
+    if compared["trending"].difference.mean < 0:
+        short = ours.mean < TRAILING_TASTE_SHARE * theirs.mean
+    else:
+        short = ours.mean < TASTE_SHARE * theirs.mean and ours.high < theirs.mean
+    passed = not (short and theirs.low > 0)
     finding = "Feeds follow taste as far as the log shows it" if passed else "Feeds miss the tastes that the log shows"
     detail = (
         f"{finding}: users' own against other users', NDCG@100 {_figures(feed)}; "

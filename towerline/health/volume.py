@@ -48,7 +48,7 @@ def lost_history(summary: Summary, previous: Summary, config: HealthConfig) -> I
     # The commonest kind can take most of the volume with it, so the others tell which of the two happened.
     others_hold = now[~gone].sum() >= max(config.min_history * before[~gone].sum(), 1)
     if before.sum() >= ENOUGH and now.sum() < config.min_history * before.sum() and not others_hold:
-        yield f"Event volume collapsed: {now.sum():,} events on days for which the serving release saw {before.sum():,}."
+        yield f"Event volume collapsed: {now.sum():,} events on days when the serving release saw {before.sum():,}."
         return
     for kind, saw, left in zip(kinds[gone], before[gone], now[gone], strict=True):
         yield f"The event kind {kind} vanished: {left:,} are left of the {saw:,} that the serving release saw."
