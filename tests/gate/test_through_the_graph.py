@@ -26,7 +26,7 @@ def test_trained_weights_pass_against_themselves_and_are_reported(inputs, weight
 
 def test_an_inverted_ranker_is_refused_though_the_champion_is_corrupt(inputs, weights, tmp_path):
     candidate, champion = (shutil.copytree(weights, tmp_path / name) for name in ("candidate", "champion"))
-    (champion / "towers" / "variables.npz").write_bytes(b"cut short")
+    (champion / "towers_judged" / "variables.npz").write_bytes(b"cut short")
     path = candidate / "ranker" / "variables.npz"
     values = dict(np.load(path))
     np.savez(path, **values | {"fixed": -100 * values["fixed"]})

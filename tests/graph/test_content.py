@@ -40,6 +40,7 @@ def test_a_newcomers_first_click_or_stated_interest_changes_the_feed(model, cata
 
     plain = np.mean([share(topic) for topic in topics.unique()])
     assert np.mean([share(topic, interests=[topic]) for topic in topics.unique()]) > 2 * plain
-    assert (
-        np.mean([share(topic, history=[topics.index[topics == topic][-1]]) for topic in topics.unique()]) > 1.5 * plain
-    )
+    clicks = {topic: [topics.index[topics == topic][-1]] for topic in topics.unique()}
+    assert np.mean([share(topic, history=click, surface="next") for topic, click in clicks.items()]) > 2 * plain
+    for click in clicks.values():
+        assert model.recommend(history=click, at=AS_OF).items != model.recommend(exclude=click, at=AS_OF).items
