@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from towerline.state.log import Log
+
 K = 10
 # By the data set's folder: the horizon, and the cutoffs in UTC.
 WINDOWS = {
@@ -28,6 +30,10 @@ class Case:
     surface: str
     wanted: pd.Series
 
+    def users(self, log: Log) -> np.ndarray:
+        """The judged users, as indexes of the log."""
+        return indexes(log.user_ids, self.wanted.index)
+
     def ndcg(self, lists: np.ndarray) -> np.ndarray:
         """Of each user's row of item ids."""
         discount = 1 / np.log2(np.arange(K) + 2)
@@ -38,6 +44,11 @@ class Case:
                 for row, wanted in zip(lists, self.wanted, strict=True)
             ]
         )
+
+
+def indexes(known: np.ndarray, ids: pd.Index | pd.Series) -> np.ndarray:
+    """0 for an id that is not known."""
+    return pd.Index(known).get_indexer(ids).clip(0)
 
 
 def liked(events: pd.DataFrame) -> pd.DataFrame:

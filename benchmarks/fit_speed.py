@@ -62,7 +62,7 @@ def towerline(case: cases.Case, folder: Path, epochs: int) -> None:
     towers.save(fitted / "towers")
     replay, record = Replay(fitted, inputs, log), training.record
     replay.move_to(log.as_of)
-    lists = replay.lists(pd.Index(log.user_ids).get_indexer(case.wanted.index).clip(0), cases.K, "next")
+    lists = replay.lists(case.users(log), cases.K, "next")
     click.echo(
         f"Towerline, {epochs} epochs: {record.seconds:.1f} s, {record.events_per_second:,.0f} events/s, "
         f"NDCG@10 {np.mean(case.ndcg(log.item_ids[lists])):.4f}"

@@ -16,17 +16,15 @@ import pandas as pd
 import steps
 
 from towerline.replay import Replay
-from towerline.state.log import RATING, Log
+from towerline.state.log import Log
+from towerline.tables.events import RATING
 
 
 def rating_errors(case: cases.Case, replay: Replay, log: Log) -> dict[str, np.ndarray]:
     """Squared errors in stars on the horizon's ratings: of the `ratings` preset, and of each item's mean so far."""
     events = pd.read_parquet(case.tables / "events.parquet")
     later = events[events.timestamp.between(case.as_of, case.as_of + pd.Timedelta(case.horizon), inclusive="left")]
-    user, item = (
-        pd.Index(ids).get_indexer(later[name]).clip(0)
-        for ids, name in ((log.user_ids, "user_id"), (log.item_ids, "item_id"))
-    )
+    user, item = cases.indexes(log.user_ids, later.user_id), cases.indexes(log.item_ids, later.item_id)
     users, row = np.unique(user, return_inverse=True)
     vectors = replay.vectors(users)[:, 0]
     cosine = (vectors[row] * replay.recommender.vectors[item]).sum(1) / np.linalg.norm(vectors, axis=1)[row]
@@ -44,10 +42,7 @@ def measure(case: cases.Case, folder: Path, ablate: bool, settings: dict[str, st
     config = steps.configured(case.tables, horizon=case.horizon, **settings)
     inputs = steps.prepare(config, case.as_of.to_pydatetime(), folder)
     weights, log = steps.fit(config, inputs, folder), Log.load(inputs)
-    replay, users = (
-        Replay(weights, inputs, log, judged=False),
-        pd.Index(log.user_ids).get_indexer(case.wanted.index).clip(0),
-    )
+    replay, users = Replay(weights, inputs, log, judged=False), case.users(log)
     replay.move_to(log.as_of)
     found = {"ndcg": case.ndcg(log.item_ids[replay.lists(users, cases.K, case.surface)])}
     if config.preset == "ratings":

@@ -32,8 +32,7 @@ def main(tables: Path, release: Path) -> None:
         for hour in hours:
             if refreshed:
                 replay.move_to(hour.as_of.timestamp())
-            users = pd.Index(log.user_ids).get_indexer(hour.wanted.index).clip(0)
-            scores.append(hour.ndcg(log.item_ids[replay.lists(users, cases.K, "feed")]))
+            scores.append(hour.ndcg(log.item_ids[replay.lists(hour.users(log), cases.K, "feed")]))
         by_quarter = [
             f"{np.concatenate([scores[n] for n in part]).mean():.3f}" for part in np.array_split(range(len(hours)), 4)
         ]

@@ -27,7 +27,7 @@ import uvloop
 from towerline.releases.pointer import POINTER
 from towerline.releases.registry import RELEASES, Registry
 from towerline.serving.open import open_recommender
-from towerline.serving.recommender import BATCH, Recommender
+from towerline.serving.recommender import Recommender
 from towerline.storage.open import open_store
 from towerline.tensorflow import tf
 
@@ -89,7 +89,7 @@ def in_process(recommender: Recommender, folder: Path, cases: Cases, calls: int,
     import tensorflow_recommenders as tfrs
 
     def users(n: int, count: int) -> list[str]:
-        return cases.users[n * count % 9_000 :][:count]
+        return cases.users[n * count % 6_000 :][:count]
 
     def tower(ids: list[str]) -> np.ndarray:
         return recommender.release.call("user_vector", {"user_id": np.array(ids, object)})["feed"]
@@ -97,13 +97,13 @@ def in_process(recommender: Recommender, folder: Path, cases: Cases, calls: int,
     for label, (method, body) in cases.calls().items():
         measure(f"Python: {label}", lambda n, m=method, b=body: getattr(recommender, m)(**b(n)), calls, limit)
     each = recommender.recommend_each
-    measure("Python: feeds in batch (users)", lambda n: list(each(users(n, 512), at=cases.at)), calls, limit, 512)
+    measure("Python: feeds in batch (users)", lambda n: list(each(users(n, 4_000), at=cases.at)), calls, limit, 4_000)
     measure("Graph: user tower alone", lambda n: tower(users(n, 1)), calls, limit)
     # TFRS is given ready user vectors, and neither filters nor ranks: this is the floor for exact retrieval.
     index = tf.function(
         tfrs.layers.factorized_top_k.BruteForce(k=10).index(tf.constant(np.load(folder / "vectors.npy")))
     )
-    for size in (1, BATCH):
+    for size in (1, 64):
         queries = tf.constant(tower(users(0, size)))
         measure(
             f"TFRS BruteForce, batch of {size} (users)", lambda n, q=queries: index(q)[1].numpy(), calls, limit, size

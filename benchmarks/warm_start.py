@@ -32,8 +32,7 @@ def main(tables: Path, start: str, horizon: str, days: int) -> None:
                 weights = steps.fit_towers(config, inputs, folder, folder / way, earlier)
                 record, replay = Record.read(weights / "towers"), Replay(weights, inputs, log)
                 replay.move_to(log.as_of)
-                users = pd.Index(log.user_ids).get_indexer(case.wanted.index).clip(0)
-                ndcg = case.ndcg(log.item_ids[replay.lists(users, cases.K, "retrieval")]).mean()
+                ndcg = case.ndcg(log.item_ids[replay.lists(case.users(log), cases.K, "retrieval")]).mean()
                 rows.append({"day": day, "way": way, "continued": record.warm, "seconds": record.seconds, "ndcg": ndcg})
                 click.echo(rows[-1], err=True)
             champion = shutil.copytree(weights, folder / "champion/weights").parent

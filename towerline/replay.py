@@ -1,22 +1,30 @@
 """A model put back at past times, to ask the serving graph what it would have recommended then."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from towerline.content.fit import unit
 from towerline.graph import eligibility, reader
+from towerline.graph.candidates import SOURCES
 from towerline.graph.config import ServingConfig
 from towerline.graph.recommender import Person, Recommender
+from towerline.graph.signatures import CALLS_AT_ONCE, rows_at_once
 from towerline.graph.tensors import distinct, matches, pick
 from towerline.inputs import Inputs
+from towerline.ranking.model import FIXED
 from towerline.state.build import State
 from towerline.state.log import Log
 from towerline.tensorflow import tf
+from towerline.threads import overlapped
 
-_CELLS_AT_ONCE = 20_000_000  # Users times items.
 _ROW, _ROWS, _NUMBER = (tf.TensorSpec(shape, tf.int32) for shape in ([None], [None, None], []))
 _RANDOM_DRAWS = 4
+_WORTH_SPLITTING = 64  # Users.
+_Traced = tf.types.experimental.PolymorphicFunction
 
 
 class Replay:
@@ -26,13 +34,21 @@ class Replay:
         self, weights: Path, inputs: Inputs, log: Log, *, judged: bool = True, serving: ServingConfig | None = None
     ) -> None:
         self.recommender = Recommender(weights, inputs, log, serving or ServingConfig(), judged=judged)
-        self.sketch = self.recommender.catalogue.sketch
-        self.sketch = self.sketch / np.maximum(np.linalg.norm(self.sketch, axis=1, keepdims=True), 1e-9)
         self._now = tf.Variable(0.0, dtype=tf.float64)
-        self._batch = int(np.clip(_CELLS_AT_ONCE // len(log.item_ids), 16, 256))
+        self._batch = rows_at_once(len(log.item_ids))
         self._random = np.random.default_rng(0)
+        self._trace_anew()
+
+    def _trace_anew(self) -> None:
         self._lists, self._examples = (_traced(f, _ROW, _ROWS, _NUMBER, _NUMBER) for f in (self._list, self._example))
-        self._scores, self._eligible = (_traced(f, _ROW, _ROWS) for f in (self._score, self._keep))
+        self._scores, self._eligible, self._vectors = (
+            _traced(f, _ROW, _ROWS) for f in (self._score, self._keep, self._vector)
+        )
+
+    @cached_property
+    def sketch(self) -> np.ndarray:
+        """What each item is about, at length 1."""
+        return unit(np.concatenate([self.recommender.catalogue.text, self.recommender.catalogue.tags], 1))
 
     @property
     def state(self) -> State:
@@ -47,17 +63,8 @@ class Replay:
         """[users, k], padded with 0. `scorer` is "feed", "next", "random", or one of the ranker's fixed scorers."""
         if scorer == "random":
             return self._at_random(users, k)
-        ranker, sources = self.recommender.ranker, self.recommender.sources
-        own, own_sources = ranker.parameters.values(), sources.numpy()
-        if scorer not in ("feed", "next"):
-            ranker.fix(scorer)
-            # A baseline takes nothing from the towers but the tail of a long list.
-            sources.assign(np.concatenate([[scorer == "retrieval"], np.ones(len(own_sources) - 1)]).astype(np.int32))
-        try:
+        with self._fixed(scorer) if scorer in FIXED else contextlib.nullcontext():
             (found,) = self._in_batches(self._lists, users, history, k, int(scorer == "next"))
-        finally:
-            ranker.parameters.assign(own)
-            sources.assign(own_sources)
         return np.pad(found, ((0, 0), (0, k - found.shape[1])))
 
     def scores(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -66,34 +73,58 @@ class Replay:
 
     def vectors(self, users: np.ndarray) -> np.ndarray:
         """[users, 2, width]: the towers' `feed` and `next`."""
-        function = _traced(
-            lambda user, clicks: [self.recommender.person(self._asker(user, clicks)).vectors], _ROW, _ROWS
-        )
-        return self._in_batches(function, users, None)[0]
+        return self._in_batches(self._vectors, users, None)[0]
+
+    def follow_vector_rule(self, users: np.ndarray, known: np.ndarray) -> None:
+        """As the recommender's own, after which the graph is another."""
+        self.recommender.follow_vector_rule(users, known)
+        if self.recommender.rule:
+            self._trace_anew()
 
     def examples(self, users: np.ndarray, *, towers: bool) -> list[np.ndarray]:
         """Each user's candidates [users, n] and their signals, with the towers or as if there were none."""
         return self._in_batches(self._examples, users, None, 1, int(towers))
 
+    def eligible(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """`items` [users, n], with 0 for those that a user may not be shown."""
+        return self._in_batches(self._eligible, users, items)[0]
+
+    @contextlib.contextmanager
+    def _fixed(self, scorer: str) -> Iterator[None]:
+        model = self.recommender
+        weights, sources = model.ranker.parameters.values(), model.sources.numpy()
+        model.ranker.fix(scorer)
+        # A baseline takes nothing from the towers but the tail of a long list.
+        model.use_sources(tuple(name for name in SOURCES if name != "towers" or scorer == "retrieval"))
+        try:
+            yield
+        finally:
+            model.ranker.parameters.assign(weights)
+            model.sources.assign(sources)
+
     def _at_random(self, users: np.ndarray, k: int) -> np.ndarray:
-        count = len(self.sketch)
+        count = len(self.recommender.log.item_ids)
         drawn = np.array(
             [self._random.choice(count, min(count, _RANDOM_DRAWS * k + 1_000), replace=False) for _ in users]
         )
-        (kept,) = self._in_batches(self._eligible, users, drawn)
+        kept = self.eligible(users, drawn)
         first = np.take_along_axis(kept, np.argsort(kept == 0, axis=1, kind="stable"), 1)[:, :k]
         return np.pad(first, ((0, 0), (0, k - first.shape[1])))
 
     def _in_batches(
-        self, function: Callable[..., list[tf.Tensor]], users: np.ndarray, items: np.ndarray | None, *rest: int
+        self, function: _Traced, users: np.ndarray, items: np.ndarray | None, *rest: int
     ) -> list[np.ndarray]:
         """Users of like history length go together, since a batch costs what its longest does."""
-        rows = np.zeros((len(users), 0)) if items is None else items
+        rows = np.zeros((len(users), 0), np.int32) if items is None else items
         order = np.argsort(self.state.user_events[users], kind="stable")
-        parts = [
-            [each.numpy() for each in function(users[some].astype(np.int32), rows[some].astype(np.int32), *rest)]
-            for some in np.array_split(order, -(-len(users) // self._batch))
-        ]
+        batches = max(-(-len(users) // self._batch), CALLS_AT_ONCE if len(users) >= _WORTH_SPLITTING else 1)
+        traced = function.get_concrete_function()
+
+        def call(some: np.ndarray) -> list[np.ndarray]:
+            given = (tf.constant(each, tf.int32) for each in (users[some], rows[some], *rest))
+            return [each.numpy() for each in traced(*given)]
+
+        parts = overlapped(call, np.array_split(order, batches), CALLS_AT_ONCE)
         return [_stacked(list(each))[np.argsort(order)] for each in zip(*parts, strict=True)]
 
     def _asker(self, user: tf.Tensor, clicks: tf.Tensor) -> reader.Asker:
@@ -118,6 +149,9 @@ class Replay:
         chosen = self.recommender.candidates(person, eligible, retrieved * towers)
         return [chosen, self.recommender.signals(person, chosen)]
 
+    def _vector(self, user: tf.Tensor, clicks: tf.Tensor) -> list[tf.Tensor]:
+        return [self.recommender.person(self._asker(user, clicks)).vectors]
+
     def _score(self, user: tf.Tensor, items: tf.Tensor) -> list[tf.Tensor]:
         rising = distinct(items)
         scores = self.recommender.ranker(
@@ -130,7 +164,7 @@ class Replay:
         return [tf.where(pick(self.recommender.eligible(asker, eligibility.unfiltered(user)), items), items, 0)]
 
 
-def _traced(function: Callable[..., list[tf.Tensor]], *specs: tf.TensorSpec) -> Callable[..., list[tf.Tensor]]:
+def _traced(function: Callable[..., list[tf.Tensor]], *specs: tf.TensorSpec) -> _Traced:
     return tf.function(function, input_signature=specs, autograph=False)
 
 

@@ -1,9 +1,11 @@
-"""Read the time that a run is cut at."""
+"""The time that a run is cut at, and the length of a day in the epoch seconds that models count in."""
 
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from towerline.errors import InputError
+
+DAY = 86_400.0
 
 
 def parse_as_of(text: str, timezone: str) -> datetime:

@@ -9,9 +9,10 @@ import pytest
 from towerline.beam_config import BeamConfig
 from towerline.errors import InputError
 from towerline.labeling import run as labeling
-from towerline.labeling.config import EVENTS, LabelsConfig
+from towerline.labeling.config import LabelsConfig
 from towerline.tables import ingest
 from towerline.tables.config import DataConfig
+from towerline.tables.events import EVENTS
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 COLUMNS = (

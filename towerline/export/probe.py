@@ -51,11 +51,11 @@ def prober() -> Iterator[Prober]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("replay_warm_up.py"))]
     with tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True)
-        with contextlib.suppress(BrokenPipeError), process:
-            try:
-                yield Prober(process, errors)
-            finally:
-                process.kill()
+        try:
+            yield Prober(process, errors)
+        finally:
+            process.kill()
+            process.communicate()
 
 
 def require_close(what: str, exported: np.ndarray, trained: np.ndarray) -> None:

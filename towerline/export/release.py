@@ -34,7 +34,7 @@ def run(
         vectors = np.zeros((len(users), 2, model.width), np.float32)
         if described.any():
             vectors[described] = trained.vectors(users[described])
-        model.follow_vector_rule(vectors, described)
+        trained.follow_vector_rule(vectors, described)
 
         content = ContentSurfaces(model)
         asked = np.unique(np.linspace(0, len(users) - 1, _PROBED_USERS).astype(int))

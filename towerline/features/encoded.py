@@ -8,7 +8,8 @@ import pandas as pd
 from towerline import ragged
 from towerline.features import tokens
 from towerline.features.transform import Transform
-from towerline.state.log import RATING, Log
+from towerline.state.log import Log
+from towerline.tables.events import RATING
 
 _MOST_TOKENS = 16
 _MOST_CATEGORIES = 64

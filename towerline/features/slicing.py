@@ -6,8 +6,8 @@ import numpy as np
 
 from towerline.features.slices import Slices
 from towerline.state.log import Log, Observations, moment
+from towerline.times import DAY
 
-DAY = 86_400.0
 _HORIZONS = (DAY, 2 * DAY, 7 * DAY, 14 * DAY, 30 * DAY)
 _USERS_A_HORIZON = 50
 # A slice reaches back until it holds this many lists (one user in one horizon), or this share of the log.

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from towerline.graph.taste import Taste
+import numpy as np
+
+from towerline.graph.taste import Taste, sketches
 from towerline.graph.tensors import LOWEST, Values, best, best_of_many, distinct, pick, real
 from towerline.tensorflow import tf
 
@@ -40,7 +42,7 @@ def _covisited(search: Search) -> tf.Tensor:
 def _content(search: Search) -> tf.Tensor:
     """Among new and trending items. Over the whole catalogue it is the towers that match content."""
     pool = tf.unique(tf.concat([search.state.newest, search.state.trending[:_CONTENT_POOL]], 0)).y
-    scores = tf.matmul(search.taste.content, tf.gather(search.items.sketch, pool), transpose_b=True)
+    scores = tf.matmul(search.taste.content, sketches(search.items, pool), transpose_b=True)
     return _of_pool(search, pool, tf.where(scores > 0, scores, LOWEST), 24)
 
 
@@ -58,11 +60,16 @@ def candidates(search: Search, used: tf.Tensor) -> tf.Tensor:
     return distinct(tf.concat([source(search) * used[n] for n, source in enumerate(SOURCES.values())], 1))
 
 
-def products(query: tf.Tensor, vectors: tf.Tensor, chosen: tf.Tensor | None) -> tf.Tensor:
+def searchable(vectors: np.ndarray) -> dict[str, np.ndarray]:
+    """The items' vectors as `products` reads them. A pass over all of them is a third quicker by columns."""
+    return {"vector": vectors, "columns": np.ascontiguousarray(vectors.T)}
+
+
+def products(query: tf.Tensor, items: Values, chosen: tf.Tensor | None) -> tf.Tensor:
     """Each query's dot product with its row of `chosen`, or with every item."""
     if chosen is None:
-        return tf.matmul(query, vectors, transpose_b=True)
-    return tf.linalg.matvec(tf.gather(vectors, chosen), query)
+        return query @ items.columns
+    return tf.linalg.matvec(tf.gather(items.vector, chosen), query)
 
 
 def nearest(

@@ -49,3 +49,7 @@ class ServingConfig(Section):
     """Contexts by name."""
     vector_rule: VectorRule | None = None
     """The direct vector rule; off unless given."""
+
+    def weights(self, content: ContentConfig) -> list[ContentConfig]:
+        """Of a request without a context, and then of each context."""
+        return [content, *(context.weights or content for context in self.contexts.values())]

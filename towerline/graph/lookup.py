@@ -10,9 +10,9 @@ from towerline.graph.config import ServingConfig
 from towerline.graph.eligibility import Filters
 from towerline.graph.reader import Asker, Events
 from towerline.graph.tensors import Held
-from towerline.labeling.config import EVENTS
 from towerline.state.catalogue import Tags
-from towerline.state.log import CLICK, DISMISS, IMPRESSION, RATING, VIEW, Log
+from towerline.state.log import Log
+from towerline.tables.events import CLICK, DISMISS, EVENTS, IMPRESSION, RATING, VIEW
 from towerline.tensorflow import tf
 
 Request = dict[str, tf.Tensor]

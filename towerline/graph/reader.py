@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 from towerline.graph.tensors import Values, cells, last_rows, pick, real
 from towerline.state.build import HISTORY
-from towerline.state.log import CLICK, DISMISS, IMPRESSION
+from towerline.tables.events import CLICK, DISMISS, IMPRESSION
 from towerline.tensorflow import tf
+from towerline.times import DAY
 from towerline.towers.encoders import START, Histories
 from towerline.towers.model import STEPS
-
-DAY = 86_400.0
 
 
 class Events(NamedTuple):

@@ -19,6 +19,7 @@ from towerline.state.build import State, build, item_signal_names
 from towerline.state.catalogue import Tags, catalogue
 from towerline.state.log import Log
 from towerline.tensorflow import tf
+from towerline.times import DAY
 from towerline.towers.model import Towers, rows_or_zero
 from towerline.weights import JUDGED_TOWERS, Card
 
@@ -38,7 +39,7 @@ class Recommender:
         self, weights: Path, inputs: Inputs, log: Log, serving: ServingConfig, *, judged: bool = False
     ) -> None:
         self.card, self.log, self.serving = Card.read(weights), log, serving
-        self.horizon = self.card.horizon.total_seconds() if self.card.horizon else reader.DAY
+        self.horizon = self.card.horizon.total_seconds() if self.card.horizon else DAY
         self.content = content.read_config(weights)
         self.text = content.text_vectors(weights, inputs)
         self.tags = Tags.of(log.items)
@@ -59,7 +60,7 @@ class Recommender:
                 rows_or_zero(identity, transform.apply("user", log.user_ids)) if len(identity) > 1 else identity
             )
         self.catalogue = catalogue(log, self.tags, narrow, vector, self.content, serving)
-        self.items = Held(vars(self.catalogue) | extra)
+        self.items = Held(vars(self.catalogue) | candidates.searchable(self.catalogue.vector) | extra)
         self.width = self.catalogue.vector.shape[1]
 
         self._item_signals = item_signal_names(log)
@@ -133,7 +134,7 @@ class Recommender:
             vectors = tf.stack([feed, self.towers.next(trunk)], 1)
             vectors *= tf.exp(self.towers.log_scale) if self.towers.preset.unit_length else 1
         else:
-            vectors = tf.stack([tasted.content, tasted.profiles[:, 2] + 0.25 * tasted.content], 1)
+            vectors = tf.stack([tasted.content, tasted.last + 0.25 * tasted.content], 1)
         return Person(read, tasted, self.rule(vectors, read, items.vector) if self.rule else vectors)
 
     def retrieve(
@@ -143,7 +144,7 @@ class Recommender:
         items, state = self.tensors()
 
         def score(chosen: tf.Tensor | None) -> tf.Tensor:
-            scores = candidates.products(vector, items.vector, chosen)
+            scores = candidates.products(vector, items, chosen)
             if (self.catalogue.preference != 1).any():
                 scores += self.preferred(tf.range(len(self.vectors))[None] if chosen is None else chosen, context)
             if self.towers:
@@ -172,11 +173,10 @@ class Recommender:
             found = tf.concat([found, vector * own, vector], -1)
         return tf.ensure_shape(found, [None, None, len(self.ranker.signals)])
 
-    def ranked(self, person: Person, chosen: tf.Tensor, context: tf.Tensor) -> Ranking:
-        """`chosen`, which rise along each row, in the ranker's order."""
+    def scores(self, person: Person, chosen: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
+        """The ranker's scores of `chosen`, which rise along each row."""
         scores = self.ranker(self.signals(person, chosen)) + self.preferred(chosen, context)
-        found = best(tf.where(chosen > 0, scores, LOWEST), tf.shape(chosen)[1], chosen)
-        return Ranking(*found, tf.reduce_sum(tf.sign(chosen), 1))
+        return tf.where(chosen > 0, scores, LOWEST)
 
     def feed(
         self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor
@@ -184,12 +184,12 @@ class Recommender:
         """The ranked candidates and then, so that lists are full and pages agree, the rest in the towers' order."""
         retrieved, _ = self.retrieve(person.vectors[:, 0], eligible, context, shortlist, depth)
         chosen = self.candidates(person, eligible, retrieved)
-        items, scores, ranked = self.ranked(person, chosen, context)
-        worst = tf.reduce_min(tf.where(items > 0, scores, 1e4), 1, keepdims=True)
+        scores, ranked = self.scores(person, chosen, context), tf.reduce_sum(tf.sign(chosen), 1)
+        worst = tf.reduce_min(tf.where(chosen > 0, scores, 1e4), 1, keepdims=True)
         behind = tf.where(ranked[:, None] > 0, worst, 0) - 1 - 0.001 * real(tf.range(tf.shape(retrieved)[1]))
         behind = tf.where((retrieved > 0) & ~matches(chosen, retrieved)[1], behind, LOWEST)
         both = tf.concat([scores, behind], 1)
-        return Ranking(*best(both, tf.maximum(depth, tf.shape(items)[1]), tf.concat([items, retrieved], 1)), ranked)
+        return Ranking(*best(both, tf.maximum(depth, tf.shape(chosen)[1]), tf.concat([chosen, retrieved], 1)), ranked)
 
     def next(
         self, person: Person, eligible: tf.Tensor, context: tf.Tensor, shortlist: tf.Tensor, depth: tf.Tensor

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from towerline.graph.reader import DAY
 from towerline.graph.tensors import LOWEST, Ranking, best, pick, real
 from towerline.tensorflow import tf
+from towerline.times import DAY
 
 EXPLORED_DAYS = 14
 

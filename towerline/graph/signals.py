@@ -6,8 +6,7 @@ A name is "group/signal"; explanations and the report add signals up by group.
 from towerline.graph.reader import Reader
 from towerline.graph.taste import SPANS, Taste
 from towerline.graph.tensors import Values, pick, real, sums_by_item
-from towerline.state.catalogue import TAG_WIDTH
-from towerline.state.cohorts import HALF_LIVES
+from towerline.state import cohorts
 from towerline.tensorflow import tf
 
 _PROFILES = (*SPANS, "disliked")
@@ -17,7 +16,7 @@ OF_PAIR = (
     "towers/feed",
     "towers/next",
     "towers/typical",
-    *(f"cohort/{half_life}" for half_life in HALF_LIVES),
+    *(f"cohort/{half_life}" for half_life in cohorts.HALF_LIVES),
     *(f"covisited/{span}" for span in SPANS),
     "covisited/neighbours",
     "covisited/busy",
@@ -63,24 +62,24 @@ def signals(
     history, positive = reader.history, real(reader.history.positive)
     towered = real(tf.reduce_any(vectors != 0, [1, 2]))
     # As a log share among the busiest items, which is comparable from user to user.
-    level = tf.reduce_logsumexp(tf.matmul(vectors, tf.gather(items.vector, state.head[:512]), transpose_b=True), -1)
-    towers = tf.matmul(tf.gather(items.vector, candidates), vectors, transpose_b=True)
-    towers = (towers - level[:, None] + 6) * towered[:, None, None]
+    busiest = tf.gather(items.vector, state.head[:512])
+    level = tf.reduce_logsumexp(tf.matmul(tf.reshape(vectors, [-1, tf.shape(vectors)[2]]), busiest, False, True), -1)
+    towers = _dots(tf.gather(items.vector, candidates), vectors)
+    towers = (towers - tf.reshape(level, [-1, 1, 3]) + 6) * towered[:, None, None]
 
     own_taste = tf.math.l2_normalize(
         tf.reduce_sum(tf.gather(state.taste_part, history.item) * positive[..., None], 1), -1
     )
-    cohort = tf.reduce_sum(tf.gather(state.cohort, candidates) * own_taste[:, None, None], -1)
+    cohort = tf.reshape(tf.gather(state.cohort, candidates), [tf.shape(candidates)[0], -1, cohorts.WIDTH])
+    cohort = tf.reshape(tf.linalg.matvec(cohort, own_taste), [tf.shape(candidates)[0], -1, len(cohorts.HALF_LIVES)])
 
     place = tf.gather(state.head_place, candidates)
     head = tf.math.asinh(tf.transpose(tf.gather(taste.head, place, axis=2, batch_dims=1), [0, 2, 1]))
     flat = [tf.shape(candidates)[0], -1]
     (near,) = sums_by_item(candidates, tf.reshape(taste.neighbours, flat), [tf.reshape(taste.neighbour_strength, flat)])
 
-    sketch = tf.gather(items.sketch, candidates)
-    text = tf.concat([taste.profiles[:, :-1, :-TAG_WIDTH], taste.latest_text], 1)
-    text = tf.matmul(sketch[..., :-TAG_WIDTH], text, transpose_b=True)
-    tags = tf.matmul(sketch[..., -TAG_WIDTH:], taste.profiles[..., -TAG_WIDTH:], transpose_b=True)
+    text = _dots(tf.gather(items.text, candidates), tf.concat([taste.text, taste.latest_text], 1))
+    tags = _dots(tf.gather(items.tags, candidates), taste.tags)
     language = tf.gather(items.language, candidates)
     spoken = tf.where(
         reader.language > 0,
@@ -139,3 +138,8 @@ def signals(
         ],
         -1,
     )
+
+
+def _dots(of_items: tf.Tensor, of_user: tf.Tensor) -> tf.Tensor:
+    """[users, candidates, n] from [users, candidates, width] and [users, n, width], quicker than a batched product."""
+    return tf.transpose(tf.linalg.matvec(of_items[:, None], of_user), [0, 2, 1])

@@ -9,6 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 MAX_DEPTH = 1_000  # k + offset
+CALLS_AT_ONCE = 2  # Much of a call is small operations, so two calls on half of the cores each do more than one.
+_CELLS_AT_ONCE = 16_000_000
+
+
+def rows_at_once(items: int) -> int:
+    """How many rows to give one call, whose memory grows as rows times items."""
+    return int(np.clip(_CELLS_AT_ONCE // max(items, 1), 16, 256))
 
 
 @dataclass(frozen=True)

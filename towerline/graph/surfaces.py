@@ -1,6 +1,7 @@
 """The exported signatures, as `towerline.graph.signatures` describes them: ids in, ids out."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from towerline.graph.config import Reranking
 from towerline.graph.eligibility import Filters
 from towerline.graph.likeness import Likeness
 from towerline.graph.lookup import Request, batch_size, spread
-from towerline.graph.reader import DAY, Asker, Events, stored_asker
+from towerline.graph.reader import Asker, Events, stored_asker
 from towerline.graph.recommender import Recommender
 from towerline.graph.signatures import FILTERS, MAX_DEPTH, RERANKING, USER
-from towerline.graph.tensors import LOWEST, Held, Ranking, best, distinct, pick, real, shared
+from towerline.graph.taste import sketches
+from towerline.graph.tensors import LOWEST, Held, Ranking, best, best_of_many, distinct, pick, real, shared
 from towerline.tensorflow import tf
+from towerline.times import DAY
 
 Outputs = dict[str, tf.Tensor]
 _BECAUSE = 5
@@ -45,8 +48,7 @@ class ContentSurfaces:
     def __init__(self, model: Recommender) -> None:
         catalogue, serving = model.catalogue, model.serving
         self.items = lookup.Items(model.log.item_ids, model.tags, serving)
-        weights = [model.content, *(context.weights or model.content for context in serving.contexts.values())]
-        self.likeness = Likeness(model.text, model.tags, weights, catalogue.preference)
+        self.likeness = Likeness(model.text, model.tags, serving.weights(model.content), catalogue.preference)
         self._held = Held({name: getattr(catalogue, name) for name in eligibility.OF_ITEMS})
 
     def tracked(self) -> list[object]:
@@ -60,7 +62,7 @@ class ContentSurfaces:
         scores = self.likeness.to_items(item, filters.context) + self.likeness.to_interests(interests, filters.context)
         now, nothing = spread(lookup.clock(request["now"]), rows), tf.zeros([0, 2], tf.int32)
         eligible = eligibility.eligible(self._held.read(), now, _without(filters, item), nothing) & found[:, None]
-        closest = best(tf.where(eligible, scores, LOWEST), _page(request, rows)[2])
+        closest = best_of_many(tf.where(eligible, scores, LOWEST), _page(request, rows)[2])
         return _listed(self.items, closest, request) | {"found": found}
 
 
@@ -100,15 +102,16 @@ class Surfaces:
     def similar_by_content(self, request: Request) -> Outputs:
         item, filters, eligible = self._about_item(request)
         scores = tf.where(eligible, self._likeness.to_items(item, filters.context), LOWEST)
-        return _listed(self._items, best(scores, _page(request, tf.size(item))[2]), request) | {"found": item > 0}
+        closest = best_of_many(scores, _page(request, tf.size(item))[2])
+        return _listed(self._items, closest, request) | {"found": item > 0}
 
     def similar_by_tower(self, request: Request) -> Outputs:
         item, _, eligible = self._about_item(request)
-        vectors, lengths = self._model.tensors()[0].vector, self._held.read().length
+        items, lengths = self._model.tensors()[0], self._held.read().length
         own, metric = tf.gather(lengths, item)[:, None], request["metric"][:, None]
 
         def score(chosen: tf.Tensor | None) -> tf.Tensor:
-            dot = candidates.products(tf.gather(vectors, item), vectors, chosen)
+            dot = candidates.products(tf.gather(items.vector, item), items, chosen)
             length = lengths if chosen is None else tf.gather(lengths, chosen)
             distance = tf.sqrt(tf.nn.relu(own**2 + length**2 - 2 * dot))
             cosine = tf.math.divide_no_nan(dot, own * length)
@@ -125,14 +128,15 @@ class Surfaces:
         # A user without a vector is like nobody.
         others = (scores != 0) & (tf.range(tf.shape(vectors)[0]) != user[:, None])
         offset, k, depth = _page(request, rows)
-        chosen, top = reranking.page(best(tf.where(others, scores, LOWEST), depth), offset, k)
+        chosen, top = reranking.page(best_of_many(tf.where(others, scores, LOWEST), depth), offset, k)
         return {"user_id": self._users.ids(chosen), "score": top, "found": pick(scores, user) > 0}
 
     def rank(self, request: Request) -> Outputs:
         asker, filters = self._asked(request)
         given = spread(self._items.index.lookup(request["items"]), tf.size(asker.user))
         chosen = distinct(tf.where(pick(self._model.eligible(asker, filters), given), given, 0))
-        items, scores, _ = self._model.ranked(self._model.person(asker), chosen, filters.context)
+        scores = self._model.scores(self._model.person(asker), chosen, filters.context)
+        items, scores = best(scores, tf.shape(chosen)[1], chosen)
         return {"item_id": self._items.ids(items), "score": tf.where(items > 0, scores, 0), "known": given > 0}
 
     def user_vector(self, request: Request) -> Outputs:
@@ -153,8 +157,8 @@ class Surfaces:
         history, items = person.reader.history, model.tensors()[0]
         liked = distinct(tf.where(history.positive & (history.item != item[:, None]), history.item, 0))
         cosines = [
-            tf.linalg.matvec(*(tf.math.l2_normalize(tf.gather(table, rows), -1) for rows in (liked, item)))
-            for table in (items.vector, items.sketch)
+            tf.linalg.matvec(*(tf.math.l2_normalize(described(rows), -1) for rows in (liked, item)))
+            for described in (partial(tf.gather, items.vector), partial(sketches, items))
         ]
         alike = tf.add_n(cosines) / 2
         causes = best(tf.where(alike > 0, alike, LOWEST), _BECAUSE, liked)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from towerline.graph.reader import Reader
 from towerline.graph.tensors import Values, real
-from towerline.state.catalogue import TAG_WIDTH
 from towerline.tensorflow import tf
 
 SPANS = ("long", "lately", "last")
@@ -18,16 +17,27 @@ class Taste(NamedTuple):
 
     age: tf.Tensor  # [events]: of each event, in horizons.
     weights: tf.Tensor  # [spans, events]: how much each positive counts.
-    profiles: tf.Tensor  # [spans + 2, sketch]: the spans', then that of dislikes, then that of stated interests.
+    text: tf.Tensor  # [spans + 1, text]: the spans' profiles, then that of dislikes.
+    tags: tf.Tensor  # [spans + 2, tags]: the same, then that of stated interests.
     head: tf.Tensor  # [spans, head]: co-visitation scores of the busiest items.
     latest_text: tf.Tensor  # [_LATEST_TEXTS, text]
     neighbours: tf.Tensor  # [_LATEST, neighbours]
     neighbour_strength: tf.Tensor
 
     @property
+    def last(self) -> tf.Tensor:
+        """The sketch of the last few events."""
+        return tf.concat([self.text[:, 2], self.tags[:, 2]], 1)
+
+    @property
     def content(self) -> tf.Tensor:
         """The sketch that content is searched with."""
-        return self.profiles[:, 0] + self.profiles[:, 2] + self.profiles[:, 4]
+        return self.last + tf.concat([self.text[:, 0], self.tags[:, 0] + self.tags[:, 4]], 1)
+
+
+def sketches(items: Values, chosen: tf.Tensor) -> tf.Tensor:
+    """What these items are about: their text vectors, then their tag vectors."""
+    return tf.concat([tf.gather(items.text, chosen), tf.gather(items.tags, chosen)], -1)
 
 
 def taste(reader: Reader, items: Values, state: Values, horizon: float) -> Taste:
@@ -39,19 +49,18 @@ def taste(reader: Reader, items: Values, state: Values, horizon: float) -> Taste
     weights = positive[:, None] * tf.stack([tf.ones_like(age), 0.5 ** (since_last / _LATELY), 0.5 ** (back / _LAST)], 1)
     disliked = real((history.item > 0) & ~history.positive & (history.label < 0.5))
 
-    sketches = tf.gather(items.sketch, history.item)
-    sums = tf.concat([weights, disliked[:, None]], 1) @ sketches
+    texts, shares = tf.gather(items.text, history.item), tf.concat([weights, disliked[:, None]], 1)
     stated = tf.reduce_sum(tf.gather(items.tag_vector, reader.interest_tags), 1, keepdims=True)
-    text = tf.pad(tf.math.l2_normalize(sums[..., :-TAG_WIDTH], -1), [[0, 0], [0, 1], [0, 0]])
-    tags = tf.math.l2_normalize(tf.concat([sums[..., -TAG_WIDTH:], stated], 1), -1)
+    tags = tf.concat([shares @ tf.gather(items.tags, history.item), stated], 1)
 
     latest = history.item[:, -_LATEST:] * tf.cast(history.positive[:, -_LATEST:], tf.int32)
     return Taste(
         age=age,
         weights=weights,
-        profiles=tf.concat([text, tags], -1),
+        text=tf.math.l2_normalize(shares @ texts, -1),
+        tags=tf.math.l2_normalize(tags, -1),
         head=_head_scores(weights, tf.gather(state.head_place, history.item), state.head_weights),
-        latest_text=sketches[:, -_LATEST_TEXTS:, :-TAG_WIDTH] * positive[:, -_LATEST_TEXTS:, None],
+        latest_text=texts[:, -_LATEST_TEXTS:] * positive[:, -_LATEST_TEXTS:, None],
         neighbours=tf.gather(state.neighbours, latest),
         neighbour_strength=tf.gather(state.neighbour_strength, latest) * weights[:, 2, -_LATEST:, None] ** 0.5,
     )

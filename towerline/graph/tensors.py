@@ -93,7 +93,7 @@ def best_of_many(scores: tf.Tensor, k: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     rows, width = tf.unstack(tf.shape(scores))
     runs = tf.reshape(tf.pad(scores, [[0, 0], [0, -width % _RUN]], constant_values=LOWEST), [rows, -1, _RUN])
     tops = tf.reduce_max(runs, -1)
-    chosen = tf.sort(tf.math.top_k(tops, tf.minimum(k, tf.shape(tops)[1])).indices)
+    chosen = tf.sort(tf.math.top_k(tops, tf.minimum(k, tf.shape(tops)[1]), sorted=False).indices)
     items = tf.reshape(chosen[..., None] * _RUN + tf.range(_RUN), [rows, -1])
     return best(tf.reshape(pick(runs, chosen), [rows, -1]), k, items)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from towerline.graph.candidates import searchable
 from towerline.graph.config import VectorRule
 from towerline.graph.reader import Reader
 from towerline.graph.tensors import Held, real
@@ -24,7 +25,7 @@ class Applied(tf.Module):
     ) -> None:
         self._alpha = rule.alpha
         self._held = Held({"shift": shift.astype(np.float32), "mean": mean.astype(np.float32), "known": known})
-        self.moved = Held({"vector": items})
+        self.moved = Held(searchable(items))
 
     def __call__(self, vectors: tf.Tensor, reader: Reader, items: tf.Tensor) -> tf.Tensor:
         """Move `vectors` [users, heads, width]. Someone of whom nothing is known starts from the mean."""

@@ -9,8 +9,6 @@ from towerline.errors import InputError
 from towerline.settings import Duration, PositiveDuration, Section
 from towerline.tables.events import EVENTS, Event
 
-__all__ = ["EVENTS", "Evidence", "LabelsConfig"]
-
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

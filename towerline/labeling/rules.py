@@ -14,9 +14,7 @@ import pyarrow as pa
 from towerline.labeling import runs
 from towerline.labeling.config import LabelsConfig
 from towerline.labeling.runs import NEVER
-from towerline.tables.events import EVENTS
-
-VIEW, RATING, DISMISS, IMPRESSION = map(EVENTS.index, ("view", "rating", "dismiss", "impression"))
+from towerline.tables.events import DISMISS, EVENTS, IMPRESSION, RATING, VIEW
 
 
 class Outcome(IntEnum):

@@ -4,7 +4,6 @@ Each task is still its own process, in which KFP's executor runs the compiled co
 use what it imports: a fork does not carry over the threads of a TensorFlow runtime that has started.
 """
 
-import gc
 import importlib
 import json
 import logging
@@ -23,6 +22,7 @@ from kfp.local.status import Status
 from kfp.local.subprocess_task_handler import SubprocessTaskHandler
 
 from towerline.errors import TowerlineError
+from towerline.garbage import lasting
 from towerline.orchestration.console import StepLine
 
 _LONGEST_CAUSE = 4000  # Fits a pipe's buffer, so the task never waits for the runner to read.
@@ -76,7 +76,8 @@ class Forker:
             try:
                 # The pipe becomes readable when the task reports or dies.
                 while self.preload and not select.select([pipe], [], [], _QUICK_STEP_SECONDS)[0]:
-                    _import(self.preload.pop(0))
+                    with lasting():
+                        importlib.import_module(self.preload.pop(0))
                 status = os.waitstatus_to_exitcode(os.waitpid(task, 0)[1])
             except BaseException:
                 os.kill(task, signal.SIGKILL)
@@ -90,14 +91,6 @@ class Forker:
             cause, exit_status = json.loads(reported) if reported else (f"Its process {ending}{hint}.", 1)
             self.failures.append(Failure(step, cause, exit_status, log))
         return status == 0
-
-
-def _import(module: str) -> None:
-    # Collections would walk these libraries' million objects again and again, in every task too.
-    gc.disable()
-    importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
 
 
 def _be_task(

@@ -25,7 +25,10 @@ FIXED = {
 
 
 class Ranker(tf.Module):
-    """Scores [..., signals]. The learned part reads each as (value - centre) * scale, so a scale of 0 hides it."""
+    """Scores one user's candidates [..., candidates, signals].
+
+    The learned part reads each signal as (value - centre) * scale, so a scale of 0 hides it.
+    """
 
     def __init__(self, signals: list[str], seed: int = 0) -> None:
         self.signals = tuple(signals)
@@ -45,8 +48,8 @@ class Ranker(tf.Module):
     def terms(self, signals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The linear term, whose weights depend on the user's activity, and the network's correction to it."""
         standard = tf.clip_by_value((signals - self.centre) * self.scale, -6, 6)
-        weights = self._linear(0.2 * standard[..., self._of_user[0] : self._of_user[-1] + 1])
-        linear = tf.linalg.matvec(signals, self.fixed) + tf.reduce_sum(standard * weights, -1)
+        weights = self._linear(0.2 * standard[..., 0, self._of_user[0] : self._of_user[-1] + 1])
+        linear = tf.linalg.matvec(signals, self.fixed) + tf.linalg.matvec(standard, weights)
         return linear, self._network(standard)[..., 0]
 
     def fix(self, scorer: str) -> None:
@@ -65,7 +68,8 @@ class Ranker(tf.Module):
         group = np.array([self.groups().index(name.partition("/")[0]) for name in self.signals])
         done = np.arange(len(self.groups()) + 1)[:, None]
         forward, backward = (
-            self(tf.where(real, signals[:, None], self.centre)) for real in (group < done, group >= done)
+            self(tf.where(real, signals[:, None], self.centre)[..., None, :])[..., 0]
+            for real in (group < done, group >= done)
         )
         return forward[:, 0], (forward[:, 1:] - forward[:, :-1] + backward[:, :-1] - backward[:, 1:]) / 2
 

@@ -9,6 +9,7 @@ from towerline.learning.record import Record
 from towerline.ranking.lists import Lists
 from towerline.ranking.model import Ranker
 from towerline.tensorflow import tf
+from towerline.threads import overlapped
 
 _BATCH = 64
 _EPOCHS = 5
@@ -46,10 +47,10 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
         return (of(linear) + of(tf.stop_gradient(linear) + network)) / 2
 
     @tf.function(jit_compile=True, autograph=False)
-    def step(rate: tf.Tensor, *batch: tf.Tensor) -> tf.Tensor:
+    def step(*batch: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             value = loss(*batch)
-        adam.step(rate, variables, tape.gradient(value, variables))
+        adam.step(tf.constant(_RATE), variables, tape.gradient(value, variables))
         for average, variable in zip(averages, variables, strict=True):
             average.assign_add((variable - average) * (1 - _AVERAGING))
         return value
@@ -59,8 +60,9 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
     def batches(which: np.ndarray, count: int) -> list[np.ndarray]:
         return list(np.resize(random.permutation(which), (count, _BATCH)))
 
-    def columns(which: np.ndarray) -> list[np.ndarray]:
-        return [each[which] for each in (lists.signals, lists.log_share, lists.gain, lists.label, lists.confidence)]
+    def columns(which: np.ndarray) -> list[tf.Tensor]:
+        whole = lists.signals, lists.log_share, lists.gain, lists.label, lists.confidence
+        return [tf.constant(each[which]) for each in whole]
 
     useful = (lists.gain if listwise else lists.confidence).any(axis=1)
     held_out = (lists.user % _HELD_OUT == 0) & (useful.sum() > 100)
@@ -72,7 +74,7 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
     steps = max(len(fitted) // _BATCH, _LEAST_STEPS // _EPOCHS)
     best, best_values = np.inf, ranker.parameters.values()
     for epoch in range(1, _EPOCHS + 1):
-        losses = [step(tf.constant(_RATE), *columns(which)) for which in batches(fitted, steps)]
+        losses = [*overlapped(lambda batch: step(*batch), map(columns, batches(fitted, steps)))]
         reached = [variable.numpy() for variable in variables]
         _assign(variables, averages)
         held_out_loss = float(np.mean([measure(*columns(which)) for which in checks])) if checks else None

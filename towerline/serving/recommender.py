@@ -5,22 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, cast
 
 import numpy as np
 
 from towerline.errors import InputError, NotFoundError
 from towerline.feedback.live import Live
-from towerline.graph.signatures import MAX_DEPTH, SIGNATURES
+from towerline.graph.signatures import CALLS_AT_ONCE, MAX_DEPTH, SIGNATURES, rows_at_once
 from towerline.serving import answers, packing, requests
 from towerline.serving.answers import Answer
 from towerline.serving.release import Release
 from towerline.serving.requests import Metric, Request, checked
 from towerline.tensorflow import tf
-
-BATCH = 64
-"""Rows in one call of the graph, whose memory grows as rows times items."""
+from towerline.threads import overlapped
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,7 @@ class Recommender:
         self.live = live
         self.rating_scale = rating_scale
         self.withdrawn = Withdrawn()
+        self._rows_at_once = rows_at_once(len(release.catalogue))
 
     def recommend(self, user_id: str | None = None, **fields: Any) -> answers.Items:
         """The user's feed, or with `surface="next"` what follows their history or `item_id`."""
@@ -58,9 +57,13 @@ class Recommender:
     def recommend_each(self, user_ids: Iterable[str], **fields: Any) -> Iterator[tuple[str, answers.Items]]:
         """`recommend` for any number of users, a batch at a time."""
         remaining = iter(user_ids)
-        while batch := list(islice(remaining, BATCH)):
+
+        def answered(batch: list[str]) -> Iterable[tuple[str, answers.Items]]:
             asked = [checked(requests.Recommend, fields | {"user_id": user_id}) for user_id in batch]
-            yield from zip(batch, cast(list[answers.Items], self.answer(asked)), strict=True)
+            return zip(batch, cast(list[answers.Items], self.answer(asked)), strict=True)
+
+        batches = iter(lambda: [*islice(remaining, self._rows_at_once)], [])
+        return chain.from_iterable(overlapped(answered, batches, CALLS_AT_ONCE))
 
     def similar(self, item_id: str, **fields: Any) -> answers.Items:
         """Items like the item, by content or with `by="tower"`."""
@@ -115,7 +118,7 @@ class Recommender:
                 groups[request.signature, row.get("metric", "dot"), bool(row.get("item_id"))][index] = row
         for (signature, metric, _), rows in groups.items():
             remaining = iter(rows)
-            while batch := list(islice(remaining, BATCH)):
+            while batch := list(islice(remaining, self._rows_at_once)):
                 outputs = self._call(signature, metric, [rows[index] for index in batch], withdrawn)
                 results |= {i: self._unpack(asked[i], row, withdrawn) for i, row in zip(batch, outputs, strict=True)}
         return [results[index] for index in range(len(asked))]

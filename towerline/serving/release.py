@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from towerline.errors import TowerlineError
 from towerline.graph.config import ServingConfig
 from towerline.graph.signatures import SIGNATURES
+from towerline.serving.functions import Function, share_cores
 from towerline.serving.requests import Metric
 from towerline.tensorflow import tf
 
@@ -36,18 +37,15 @@ class Release:
     """Everything is read here, so the folder may be deleted afterwards."""
 
     def __init__(self, folder: Path, approximate: Collection[Metric] = ()) -> None:
+        share_cores()
         try:
             self.config = ServingConfig.model_validate_json((folder / "serving.json").read_bytes())
             self.catalogue: pa.Table = pq.ParquetFile(folder / "catalogue.parquet").read().combine_chunks()
             self.user_ids: pa.ChunkedArray = pq.ParquetFile(folder / "users.parquet").read()["user_id"]
             self._model = tf.saved_model.load(str(folder))
-            self._functions = {name: self._model.signatures[name] for name in SIGNATURES}
+            self._functions = {name: Function(self._model.signatures[name], each) for name, each in SIGNATURES.items()}
         except Exception as error:  # TensorFlow, protobuf and Arrow each have their own kinds.
             raise TowerlineError(f"Cannot load the release in {folder}: {error}") from error
-        self._absent = {
-            name: {key: tf.constant(spec.absent()) for key, spec in signature.inputs.items()}
-            for name, signature in SIGNATURES.items()
-        }
         self._indexes = {}
         # With no more items than candidates, or no towers, there is nothing to narrow.
         if approximate and len(self.catalogue) > CANDIDATES and (vectors := np.load(folder / "vectors.npy")).any():
@@ -58,9 +56,7 @@ class Release:
 
     def call(self, signature: str, inputs: Mapping[str, np.ndarray | tf.Tensor]) -> dict[str, np.ndarray]:
         """One signature's outputs. Inputs that are left out take their defaults."""
-        given = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
-        outputs = self._functions[signature](**(self._absent[signature] | given))
-        return {name: tensor.numpy() for name, tensor in outputs.items()}
+        return self._functions[signature](inputs)
 
     def candidates(self, signature: str, metric: Metric, inputs: Mapping[str, np.ndarray]) -> np.ndarray | None:
         """The signature's `candidates` input, or None where the graph searches every item."""

@@ -11,7 +11,8 @@ from towerline.state import covisits
 from towerline.state.catalogue import Tags, fold
 from towerline.state.cohorts import cohorts
 from towerline.state.counters import counters
-from towerline.state.log import DISMISS, Log
+from towerline.state.log import Log
+from towerline.tables.events import DISMISS
 
 HISTORY = 256  # Events kept for each user. The list of seen items is whole.
 _SHOWN = 128

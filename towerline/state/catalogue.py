@@ -53,8 +53,9 @@ class Tags:
 class Catalogue:
     """Arrays by item index, unless noted."""
 
-    vector: np.ndarray  # What retrieval searches: the item tower's output or, without towers, the sketch.
-    sketch: np.ndarray  # The narrow text vector, then the tag vector; each of length 1 or 0.
+    vector: np.ndarray  # What retrieval searches: the item tower's output or, without towers, text and tags.
+    text: np.ndarray  # The narrow text vector, of length 1 or 0.
+    tags: np.ndarray  # The sum of the item's tags' vectors, of length 1 or 0.
     tag_vector: np.ndarray  # By tag.
     published: np.ndarray
     expires: np.ndarray
@@ -83,9 +84,9 @@ def catalogue(
     tag_vector *= topical[:, None]
     summed = np.zeros((count, TAG_WIDTH), np.float32)
     np.add.at(summed, tags.item, tag_vector[tags.tag])
-    sketch = np.concatenate([text, unit(summed)], 1)
+    summed = unit(summed)
 
-    in_context, weights = [np.arange(count) > 0], [content]
+    in_context = [np.arange(count) > 0]
     for context in serving.contexts.values():
         rules = {
             "content_type": context.content_types,
@@ -93,15 +94,16 @@ def catalogue(
             "language": context.languages,
         }
         in_context.append(np.all([in_context[0], *(items[name].isin(only) for name, only in rules.items() if only)], 0))
-        weights.append(context.weights or content)
     types = items.content_type, items.editorial_type
     preference = [
-        np.prod([kind.map(each.preferences).astype(float).fillna(1) for kind in types], 0) for each in weights
+        np.prod([kind.map(each.preferences).astype(float).fillna(1) for kind in types], 0)
+        for each in serving.weights(content)
     ]
     categorical = tags.field[tags.tag] == FIELDS.index("categories")
     return Catalogue(
-        vector=sketch if vector is None else vector,
-        sketch=sketch,
+        vector=np.concatenate([text, summed], 1) if vector is None else vector,
+        text=text,
+        tags=summed,
         tag_vector=tag_vector,
         published=log.published,
         expires=seconds(pa.array(items.expires_at), np.inf),

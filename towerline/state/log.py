@@ -18,10 +18,10 @@ from scipy import sparse
 
 from towerline import ragged
 from towerline.inputs import Inputs
-from towerline.labeling.config import EVENTS, LabelsConfig
+from towerline.labeling.config import LabelsConfig
+from towerline.tables.events import EVENTS, IMPRESSION
 from towerline.tables.summary import Summary
 
-IMPRESSION, DISMISS, RATING, CLICK, VIEW = map(EVENTS.index, ("impression", "dismiss", "rating", "click", "view"))
 _NEXT_CASE_HISTORY = 8
 
 

@@ -18,3 +18,4 @@ Event = Literal[
 ]
 # Models index kinds by their place here, so a new kind goes at the end.
 EVENTS: tuple[Event, ...] = get_args(Event)
+IMPRESSION, DISMISS, RATING, CLICK, VIEW = map(EVENTS.index, ("impression", "dismiss", "rating", "click", "view"))

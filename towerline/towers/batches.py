@@ -7,13 +7,13 @@ from scipy import sparse
 
 from towerline import ragged
 from towerline.state.log import Log
+from towerline.times import DAY
 from towerline.towers.encoders import START
 from towerline.towers.examples import Examples
 from towerline.towers.model import STEPS
 from towerline.towers.presets import Preset
 
 Batch = dict[str, np.ndarray]
-DAY = 86_400.0
 _NEGATIVES = 256
 _IGNORED = 4
 _STEPS_A_FEED_TARGET = 4
@@ -83,7 +83,7 @@ class Batches:
                 "published": self._published[negatives] / DAY,
                 "sighted": _NEVER - self._sighted[batch["users"]][:, negatives].toarray(),
             }
-        if self._preset.loss == "contrastive":
+        if len(self._ignored):
             named["ignored"] = self._ignored_beside(following)
         batch["items"], places = self._places("items", list(named.values()))
         chance = self._chance[batch["items"]] * _NEGATIVES if shared else self._popularity[batch["items"]]

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from towerline.labeling.config import EVENTS
 from towerline.learning.parameters import Layer, Parameters, pooled, rows
-from towerline.state.log import RATING
+from towerline.tables.events import EVENTS, RATING
 from towerline.tensorflow import tf
 
 START = len(EVENTS)  # The kind of the blank step that opens each history.

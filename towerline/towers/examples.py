@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from towerline import ragged
-from towerline.state.log import RATING, Log
+from towerline.state.log import Log
+from towerline.tables.events import RATING
 from towerline.towers.encoders import START
 
 _LONGEST = 4_096  # Of one user's events, so that a bot cannot take over the fit.

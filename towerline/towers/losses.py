@@ -88,7 +88,7 @@ def in_batch(*, contrastive: bool = False) -> Loss:
         own = tf.eye(ids.shape[0], dtype=tf.bool)
         mask = own | ((owner[:, None] != owner) & (ids[:, None] != ids) & (weight > 0))
         chance = tf.gather(batch["chance"], ids)
-        if contrastive:
+        if "ignored" in batch:
             ignored = _flat(batch["ignored"])
             beside = tf.repeat(own, batch["ignored"].shape[-1], axis=1) & (ignored > 0) & (ids[:, None] != ignored)
             mask = tf.concat([mask, beside], 1)

@@ -36,8 +36,9 @@ def decayed_means(x: tf.Tensor, start: tf.Tensor, rates: tf.Tensor, last: bool =
     if last:
         weights = tf.exp(rates * tf.cast(step - steps + 1, tf.float32)[:, None])
         weights *= tf.cast(step >= start[:, -1:], tf.float32)[..., None]
-        shares = tf.repeat(weights / tf.reduce_sum(weights, 1, keepdims=True), width // groups, -1)
-        return tf.reduce_sum(x * shares, 1, keepdims=True)
+        shares = (weights / tf.reduce_sum(weights, 1, keepdims=True))[..., None]
+        means = tf.reduce_sum(tf.reshape(x, [rows, steps, groups, width // groups]) * shares, 1)
+        return tf.reshape(means, [-1, 1, width])
     back = tf.cast(step[:, None] - step, tf.float32)
     decays = tf.exp(-rates[:, None, None] * tf.nn.relu(back)) * tf.cast(back >= 0, tf.float32)
     grouped = tf.transpose(tf.reshape(x, [rows, steps, groups, width // groups]), [2, 1, 0, 3])

@@ -8,6 +8,7 @@ import numpy as np
 from towerline.features import encoded
 from towerline.learning.adam import Adam
 from towerline.tensorflow import tf
+from towerline.threads import overlapped
 from towerline.towers import losses
 from towerline.towers.batches import Batch
 from towerline.towers.encoders import Histories, ItemBatch
@@ -47,9 +48,11 @@ class Trainer:
 
     def train(self, batches: Iterable[Batch], rates: Iterable[float]) -> float:
         """One step for each batch while rates last; the mean loss."""
-        return _mean(
-            [self._train(batch, tf.constant(rate, tf.float32)) for rate, batch in zip(rates, batches, strict=False)]
+        given = (
+            ({name: tf.constant(values) for name, values in batch.items()}, tf.constant(rate, tf.float32))
+            for rate, batch in zip(rates, batches, strict=False)
         )
+        return _mean([*overlapped(lambda step: self._train(*step), given)])
 
     def measure(self, batches: Iterable[Batch]) -> float:
         return _mean([self._measure(batch) for batch in batches])

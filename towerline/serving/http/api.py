@@ -13,11 +13,12 @@ from towerline.serving import answers, requests
 from towerline.serving.http.batcher import Batcher, UnavailableError
 from towerline.serving.http.config import MAX_BATCH, MAX_EVENTS, ServerConfig
 from towerline.serving.http.metrics import Metrics
-from towerline.serving.recommender import BATCH, Recommender
+from towerline.serving.recommender import Recommender
 from towerline.serving.release import Item
 from towerline.serving.root import Root
 from towerline.settings import Section
 
+_REQUESTS_A_CALL = 64  # More would keep the first of them waiting.
 _WRITE_PAUSE = 0.05  # At most 20 files a second from one server, however many clients post.
 _EVENTS_IN_A_WRITE = 10 * MAX_EVENTS
 
@@ -89,7 +90,7 @@ def routes(root: Root, config: ServerConfig, metrics: Metrics) -> APIRouter:
         metrics.events.inc(sum(map(bool, ids)))
         return ids
 
-    graph = Batcher(answer, largest=BATCH, max_waiting=config.max_waiting)
+    graph = Batcher(answer, largest=_REQUESTS_A_CALL, max_waiting=config.max_waiting)
     writes = Batcher(store, largest=_EVENTS_IN_A_WRITE, max_waiting=2 * _EVENTS_IN_A_WRITE, pause=_WRITE_PAUSE)
     router = APIRouter(prefix="/v1", responses={"4XX": {"model": Problem}, 503: {"model": Problem}})
 
