@@ -22,7 +22,7 @@ def only_negatives_all_at_one_time_and_a_megabyte_of_text(items, users, events):
 
 def dates_alone_long_ago_with_a_bot_that_saw_everything(items, users, events):
     random, events = np.random.default_rng(0), events[events.event != "impression"].iloc[:, :5]
-    bot = events.sample(40_000, replace=True, random_state=0).assign(user_id="bot", event="click", value=None)
+    bot = events.sample(1_000_000, replace=True, random_state=0).assign(user_id="bot", event="click", value=None)
     bot["item_id"] = np.resize(random.permutation(items.item_id), len(bot))
     events = pd.concat([events, bot])
     return {

@@ -15,6 +15,7 @@ _STATES = 6, 48
 _LISTS, _EVENTS_A_LIST = (3_000, 12_000), 10
 _LISTS_A_TYPICAL_STATE = 3
 _USERS_AT_ONCE = 2_000
+_LEAST_NEW = 0.06  # The share of lists for users without a history.
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Lists:
     confidence: np.ndarray  # 0 where nothing was observed.
     user: np.ndarray  # [lists]
     time: np.ndarray  # [lists]
-    recall: np.ndarray  # [lists]: the share of wanted items among the candidates; NaN without the towers.
+    recall: np.ndarray  # [lists]: the share of wanted items among the candidates; NaN without the towers or the user.
 
     def __getitem__(self, which: np.ndarray) -> "Lists":
         return Lists(*(getattr(self, field.name)[which] for field in fields(self)))
@@ -67,14 +68,26 @@ def lists(replay: Replay, towers_until: float, end: float, config: RankerConfig,
         if len(users):
             replay.move_to(time, users)
             for some in np.array_split(users, -(-len(users) // _USERS_AT_ONCE)):
-                parts.append(_labelled(replay, some, targets, time, until, towers, config, random))
+                asked = _as_strangers(some, replay.state.user_events[some] == 0, random)
+                parts.append(_labelled(replay, *asked, targets, time, until, towers, config, random))
             room -= len(users)
     return Lists(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Lists)))
+
+
+def _as_strangers(users: np.ndarray, new: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Whose lists to learn from, and as whom each is asked for. Where few users are new, some come again as nobody.
+
+    A ranker that never met a user without a history would give visitors an arbitrary feed.
+    """
+    missing = max(_LEAST_NEW - new.mean(), 0)
+    again = users[~new & (random.random(len(users)) < missing)]
+    return np.append(users, again), np.append(users, np.zeros_like(again))
 
 
 def _labelled(
     replay: Replay,
     users: np.ndarray,
+    asked_as: np.ndarray,
     targets: Observations,
     time: float,
     until: float,
@@ -83,7 +96,9 @@ def _labelled(
     random: np.random.Generator,
 ) -> Lists:
     log = replay.recommender.log
-    chosen, signals = replay.examples(users, towers=towers)
+    chosen, signals = replay.examples(asked_as, towers=towers)
+    if (strangers := asked_as != users).any():  # What they had seen as themselves is no negative.
+        chosen[strangers] = replay.eligible(users[strangers], chosen[strangers])
 
     def of(rows: Observations, values: np.ndarray) -> np.ndarray:
         """The value of each candidate's last row."""
@@ -117,7 +132,7 @@ def _labelled(
         confidence=kept(confidence),
         user=users,
         time=np.full(len(users), time),
-        recall=(gain > 0).sum(1) / wanted if towers else np.full(len(users), np.nan),
+        recall=np.where(towers & (asked_as > 0), (gain > 0).sum(1) / wanted, np.nan),
     )
 
 
