@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 
+from towerline import keys
 from towerline.features.slices import Slices
 from towerline.state.log import Log, Observations, moment
 from towerline.times import DAY
@@ -47,7 +48,7 @@ def _lists(rows: Observations, end: float, length: float) -> np.ndarray:
     """For each user in each horizon, how many horizons before `end` that one starts; nearest first."""
     back = np.ceil((end - rows.time) / length).astype(np.int64)
     users = rows.user.max(initial=0) + 1
-    return np.unique(back * users + rows.user) // users
+    return keys.distinct(back * users + rows.user) // users
 
 
 def _reach_back(rows: Observations, end: float, length: float, lists: int, share: float) -> float:

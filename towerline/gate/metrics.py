@@ -7,12 +7,14 @@ hold a wanted item, and `wanted` [lists] counts each user's wanted items. Most f
 import numpy as np
 from scipy import sparse
 
+from towerline import keys
+
 
 def contains(sets: sparse.csr_array, lists: np.ndarray) -> np.ndarray:
     """Which slots hold an item of the same row of `sets` [lists, items]."""
     owners, items = sets.nonzero()
     width = np.int64(sets.shape[1])
-    return np.isin(np.arange(len(lists))[:, None] * width + lists, owners * width + items) & (lists > 0)
+    return keys.among(np.arange(len(lists))[:, None] * width + lists, owners * width + items) & (lists > 0)
 
 
 def recall(hits: np.ndarray, wanted: np.ndarray, k: int) -> np.ndarray:

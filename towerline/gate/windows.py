@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from towerline import keys
 from towerline.features.slices import Slices
 from towerline.gate.config import GateConfig
 from towerline.state.log import Log
@@ -49,7 +50,7 @@ def _busiest(log: Log, slices: Slices, count: int) -> list[tuple[float, float]]:
     first, last, horizon = slices.gate_start.timestamp(), slices.as_of.timestamp(), slices.horizon.total_seconds()
     rows = log.seen.between(first, last)
     rows = rows[rows.positive & (rows.user > 0)]
-    visited = np.unique((rows.time - first) // horizon * len(log.user_ids) + rows.user) // len(log.user_ids)
+    visited = keys.distinct((rows.time - first) // horizon * len(log.user_ids) + rows.user) // len(log.user_ids)
     steps, users = np.unique(visited, return_counts=True)
     starts = first + horizon * np.sort(steps[np.argsort(users, kind="stable")[-count:]])
     return [(start, min(start + horizon, last)) for start in starts.tolist()]

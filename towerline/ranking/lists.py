@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy import sparse
 
+from towerline import keys
 from towerline.ranking.config import RankerConfig
 from towerline.replay import Replay
 from towerline.state.log import Observations
@@ -109,7 +110,7 @@ def _labelled(
         return table[users[:, None], chosen].toarray()
 
     gain = of(targets, _inverse_propensity(targets, config))
-    wanted = np.bincount(np.unique(log.pairs(targets)) // len(log.item_ids), minlength=len(log.user_ids))[users]
+    wanted = np.bincount(keys.distinct(log.pairs(targets)) // len(log.item_ids), minlength=len(log.user_ids))[users]
     ideal = np.cumsum(1 / np.log2(np.arange(10) + 2))[np.minimum(wanted, 10) - 1]
     observed = [rows[rows.until >= until] for rows in (log.ignored.between(time, until), log.seen.between(time, until))]
     ignored, seen = (of(rows, rows.confidence * _inverse_propensity(rows, config)) for rows in observed)

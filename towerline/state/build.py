@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from towerline import ragged
+from towerline import keys, ragged
 from towerline.features import encoded, tokens
 from towerline.features.transform import Transform
 from towerline.state import covisits
@@ -112,7 +112,7 @@ def build(
     shown = log.impressions[log.shown_by_user.rows(users, time, _SHOWN)]
     barred = log.by_user.rows(users, time)
     barred = barred[log.seen.kind[barred] == DISMISS] if repeats else barred
-    pairs = np.unique(log.seen.user[barred].astype(np.int64) * items + log.seen.item[barred])
+    pairs = keys.distinct(log.seen.user[barred].astype(np.int64) * items + log.seen.item[barred])
 
     def flat(name: str, owner: np.ndarray, **columns: np.ndarray) -> dict[str, np.ndarray]:
         offsets = {f"{name}_offsets": 1 + ragged.offsets_of(owner, everyone).astype(np.int32)}

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import sparse
 
-from towerline import ragged
+from towerline import keys, ragged
 from towerline.inputs import Inputs
 from towerline.labeling.config import LabelsConfig
 from towerline.tables.events import EVENTS, IMPRESSION
@@ -101,7 +101,7 @@ class Log:
         named = [pc.unique(table["user_id"]).cast(pa.string()) for table in (users, rows, shown)]
         user_ids = pc.unique(pa.concat_arrays([pa.array([""]), *named])).drop_null().sort()
 
-        def keys(table: pa.Table, time: str) -> dict[str, np.ndarray]:
+        def shared(table: pa.Table, time: str) -> dict[str, np.ndarray]:
             return {
                 "user": _indexes(table["user_id"], user_ids),
                 "item": _indexes(table["item_id"], item_ids),
@@ -109,7 +109,7 @@ class Log:
                 "visit": table["visit"].fill_null(-1).to_numpy(),
             }
 
-        columns = keys(rows, "known_at") | {
+        columns = shared(rows, "known_at") | {
             "until": seconds(rows["valid_until"], np.inf),
             "kind": _indexes(rows["event"], pa.array(EVENTS)).astype(np.int8),
             **{name: rows[name].to_numpy().astype(np.float32) for name in ("label", "confidence", "propensity")},
@@ -129,7 +129,7 @@ class Log:
             user_ids=user_ids.to_numpy(zero_copy_only=False),
             seen=every[every.kind != IMPRESSION],
             ignored=every[every.kind == IMPRESSION],
-            impressions=Impressions(**keys(shown, "timestamp"), engaged=engaged),
+            impressions=Impressions(**shared(shown, "timestamp"), engaged=engaged),
         )
 
     @cached_property
@@ -158,7 +158,7 @@ class Log:
         if repeats:
             return rows
         past = self.seen[self.by_user.rows(np.unique(rows.user), start)]
-        return rows[~np.isin(self.pairs(rows), self.pairs(past))]
+        return rows[~keys.among(self.pairs(rows), self.pairs(past))]
 
     def relevant(self, start: float, end: float, repeats: bool) -> tuple[np.ndarray, sparse.csr_array]:
         """The users with `targets`, and those targets as ones in a users by items matrix."""
