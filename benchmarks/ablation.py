@@ -6,9 +6,9 @@ import numpy as np
 from towerline.config import Config
 from towerline.gate import metrics
 from towerline.graph.candidates import SOURCES
+from towerline.graph.replay import Replay
 from towerline.ranking import lists, training
 from towerline.ranking.model import Ranker
-from towerline.replay import Replay
 
 # A part: the candidate sources that go with it, and the ranker's signals.
 _PARTS = {

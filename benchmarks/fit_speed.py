@@ -16,9 +16,9 @@ import steps
 
 from towerline import weights
 from towerline.features.transform import Transform
-from towerline.replay import Replay
+from towerline.graph.replay import Replay
+from towerline.runtime.tensorflow import tf
 from towerline.state.log import Log, moment
-from towerline.tensorflow import tf
 from towerline.towers.model import Towers
 from towerline.towers.presets import PRESETS
 from towerline.towers.training import Training, narrow_text

@@ -27,8 +27,8 @@ from towerline.features.slices import Slices
 from towerline.gate import metrics, windows
 from towerline.gate.evidence import Recommender
 from towerline.gate.judge import judge
+from towerline.graph.replay import Replay
 from towerline.inputs import Inputs
-from towerline.replay import Replay
 from towerline.settings import parse_duration
 from towerline.state.log import Log, moment
 

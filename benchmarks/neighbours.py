@@ -14,10 +14,10 @@ from typing import get_args
 import faiss
 import numpy as np
 
+from towerline.runtime.tensorflow import tf
 from towerline.serving.neighbours import Neighbours, recall_of
 from towerline.serving.release import CANDIDATES
 from towerline.serving.requests import Metric
-from towerline.tensorflow import tf
 
 QUERIES = 128
 Search = Callable[[np.ndarray], np.ndarray]

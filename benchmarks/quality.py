@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import steps
 
-from towerline.replay import Replay
+from towerline.graph.replay import Replay
 from towerline.state.log import Log
 from towerline.tables.events import RATING
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import steps
 
-from towerline.replay import Replay
+from towerline.graph.replay import Replay
 from towerline.state.log import Log
 from towerline.tables.summary import Summary
 

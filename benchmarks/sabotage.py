@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from towerline.beam_config import BeamConfig
+from towerline.graph.replay import Replay
 from towerline.inputs import Inputs
 from towerline.labeling import run as labeling
 from towerline.labeling.config import LabelsConfig
 from towerline.ranking.model import Ranker
-from towerline.replay import Replay
+from towerline.runtime.beam_config import BeamConfig
 from towerline.state.log import Log
 from towerline.towers.model import Towers
 

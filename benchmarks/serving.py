@@ -26,10 +26,10 @@ import uvloop
 
 from towerline.releases.pointer import POINTER
 from towerline.releases.registry import RELEASES, Registry
+from towerline.runtime.tensorflow import tf
 from towerline.serving.open import open_recommender
 from towerline.serving.recommender import Recommender
 from towerline.storage.open import open_store
-from towerline.tensorflow import tf
 
 TOWERLINE = str(Path(sys.executable).with_name("towerline"))
 Body = Callable[[int], dict[str, Any] | None]

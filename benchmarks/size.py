@@ -44,8 +44,10 @@ def main(folder: Path, events: int, users: int | None, items: int | None) -> Non
     measure("run", "run", *tables, root, earlier)
     measure("run again", "run", *tables, root, earlier)
     measure("refresh", "refresh", *tables, root, f"--as-of={END:%FT%T}")
-    measure("models", "models", root)
-    measure("block", "block", root, "none")
+    measure("rollback", "rollback", root, "--to=1")
+    for words in (["models"], ["pin", 1], ["unpin", 1], ["block", "none"], ["unblock", "none"], ["erase", "nobody"]):
+        measure(words[0], *words, root)
+    measure("init", "init", folder / "project")
     measure("compile", "compile", *tables, root, f"--output={folder / 'pipeline.yaml'}")
 
 

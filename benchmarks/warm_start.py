@@ -9,8 +9,8 @@ import click
 import pandas as pd
 import steps
 
+from towerline.graph.replay import Replay
 from towerline.learning.record import Record
-from towerline.replay import Replay
 from towerline.state.log import Log
 from towerline.weights import JUDGED_TOWERS
 

@@ -4,7 +4,6 @@ from typing import Literal
 
 from pydantic import Field
 
-from towerline.beam_config import BeamConfig
 from towerline.content.config import ContentConfig
 from towerline.gate.config import GateConfig
 from towerline.graph.config import ServingConfig
@@ -13,6 +12,7 @@ from towerline.labeling.config import LabelsConfig
 from towerline.orchestration.config import DeployConfig
 from towerline.ranking.config import RankerConfig
 from towerline.releases.config import ReleasesConfig
+from towerline.runtime.beam_config import BeamConfig
 from towerline.settings import PositiveDuration, Section
 from towerline.tables.config import DataConfig
 from towerline.text.config import TextConfig

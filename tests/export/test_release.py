@@ -12,8 +12,8 @@ from towerline.export import probe, sources
 from towerline.export import release as exporting
 from towerline.features.transform import Transform
 from towerline.graph.config import ServingConfig
+from towerline.graph.replay import Replay
 from towerline.graph.signatures import CONTENT_SIGNATURES, SIGNATURES
-from towerline.replay import Replay
 from towerline.state.log import Log
 
 pytestmark = pytest.mark.xdist_group("export")

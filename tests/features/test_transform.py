@@ -2,9 +2,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from towerline.beam_config import BeamConfig
 from towerline.features import analysis
 from towerline.features.transform import Transform
+from towerline.runtime.beam_config import BeamConfig
 
 ODD = ["two\nlines", "007", "7", "ünï"]
 

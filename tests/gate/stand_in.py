@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from towerline.beam_config import BeamConfig
 from towerline.features.slices import Slices
 from towerline.gate.config import GateConfig
 from towerline.gate.judge import judge
 from towerline.inputs import Inputs
 from towerline.labeling import run as labeling
 from towerline.labeling.config import LabelsConfig
+from towerline.runtime.beam_config import BeamConfig
 from towerline.state.log import Log
 from towerline.tables import ingest
 from towerline.tables.config import DataConfig

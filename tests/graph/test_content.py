@@ -3,7 +3,7 @@ import pytest
 
 from tests.simulated import AS_OF
 from towerline.content.config import FIELDS, ContentConfig
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 from towerline.text import vectors
 
 pytestmark = pytest.mark.xdist_group("graph")

@@ -7,8 +7,8 @@ import pytest
 from tests.simulated import AS_OF
 from towerline.graph import reranking
 from towerline.graph.tensors import Ranking
+from towerline.runtime.tensorflow import tf
 from towerline.serving import requests
-from towerline.tensorflow import tf
 
 pytestmark = pytest.mark.xdist_group("graph")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from towerline.graph.tensors import LOWEST, best, best_of_many
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 
 @pytest.mark.parametrize(("width", "k"), [(5, 10), (64, 64), (1_000, 7), (5_001, 100)])

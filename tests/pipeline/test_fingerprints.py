@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.storage.buckets import gcs_emulator
-from towerline import config_file, sources
+from towerline import config_file
 from towerline.errors import InputError
 from towerline.orchestration import fingerprints
 from towerline.orchestration.resolve import resolve
 from towerline.releases.registry import Registry
 from towerline.storage.open import open_store
+from towerline.tables import locations
 from towerline.tables.files import find
 
 
@@ -78,15 +79,15 @@ def test_tables_in_a_bucket_are_staged_as_files_folders_and_globs():
             "days/*.csv": ["c.csv"],
             "days/**/*.csv": ["a.csv", "b.csv", "c.csv"],
         }.items():
-            with sources.staged(config_file.load(None, {"data.events.path": store.locate(location)})) as local:
+            with locations.staged(config_file.load(None, {"data.events.path": store.locate(location)})) as local:
                 assert [path.name for path in find(local.locations["events"])] == names
-        before = sources.fingerprint(store.locate("days"))
+        before = locations.fingerprint(store.locate("days"))
         store.write("days-old/d.csv", b"else")
-        assert sources.fingerprint(store.locate("days")) == before
+        assert locations.fingerprint(store.locate("days")) == before
         store.write("days/2/b.csv", b"else")
-        assert sources.fingerprint(store.locate("days")) != before
+        assert locations.fingerprint(store.locate("days")) != before
         with pytest.raises(InputError, match="Nothing is stored at gs://bucket/absent"):
-            sources.fingerprint(store.locate("absent"))
+            locations.fingerprint(store.locate("absent"))
         with pytest.raises(InputError, match=r"^gs://bucket/log\.csv is bad"):  # noqa: SIM117
-            with sources.staged(config_file.load(None, {"data.events.path": store.locate("log.csv")})) as local:
+            with locations.staged(config_file.load(None, {"data.events.path": store.locate("log.csv")})) as local:
                 raise InputError(f"{local.locations['events']} is bad")

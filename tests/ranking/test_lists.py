@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from towerline.features.slices import Slices
+from towerline.graph.replay import Replay
 from towerline.ranking.config import RankerConfig
 from towerline.ranking.lists import lists
-from towerline.replay import Replay
 from towerline.state.log import Log
 
 

@@ -13,9 +13,9 @@ from click.testing import CliRunner
 from tests.serving.servers import feed, post
 from towerline.cli.main import main
 from towerline.errors import InputError, NotFoundError
+from towerline.runtime.tensorflow import tf
 from towerline.serving import requests
 from towerline.serving.open import open_recommender
-from towerline.tensorflow import tf
 
 pytestmark = pytest.mark.xdist_group("serving")
 

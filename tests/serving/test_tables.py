@@ -39,12 +39,23 @@ def test_a_failure_midway_leaves_the_earlier_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_users_are_read_as_text_once_each(tmp_path):
-    (tmp_path / "users.csv").write_bytes(b"\xef\xbb\xbfname, User_ID\r\na,007\r\n\r\nb,NA\r\nc,007\r\nd,7\r\n")
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\xef\xbb\xbfname, User_ID\r\na,007\r\n\r\nb,NA\r\nc,007\r\nd,7\r\n",
+        b"Readers to write to\nUser ID;name\n007 ;a\n NA;b\n;\n7;c",
+        b"user_id\n007\n\nNA\n7\n",
+    ],
+)
+def test_users_are_read_as_text_once_each(tmp_path, content):
+    (tmp_path / "users.csv").write_bytes(content)
     assert tables.read_users(tmp_path / "users.csv") == ["007", "NA", "7"]
 
 
-@pytest.mark.parametrize(("content", "message"), [(b"u1\nu2\n", "no user_id column"), (b"user_id\n\xff", "UTF-8")])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"u1\nu2\n", "no column 'user_id'"), (b"", "no column"), (b"user_id\n\xff", "UTF-8"), (b"user_id\na,b", "row 2")],
+)
 def test_a_bad_users_file_is_named(tmp_path, content, message):
     (tmp_path / "users.csv").write_bytes(content)
     with pytest.raises(InputError, match=rf"users\.csv.*{message}"):

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from towerline.beam_config import BeamConfig
 from towerline.errors import InputError
 from towerline.labeling import run as labeling
 from towerline.labeling.config import LabelsConfig
+from towerline.runtime.beam_config import BeamConfig
 from towerline.tables import limits
 from towerline.tables.contracts import contract
 

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from towerline.beam_config import BeamConfig
 from towerline.inputs import Inputs
+from towerline.runtime.beam_config import BeamConfig
 from towerline.text import embed
 from towerline.text.config import TextConfig
 

@@ -10,12 +10,12 @@ from tests import simulated
 from towerline.errors import TowerlineError
 from towerline.features.slices import Slices
 from towerline.gate import metrics
+from towerline.graph.replay import Replay
 from towerline.learning.record import Record
 from towerline.ranking import fit as ranking
 from towerline.ranking.config import RankerConfig
-from towerline.replay import Replay
+from towerline.runtime.tensorflow import tf
 from towerline.state.log import Log
-from towerline.tensorflow import tf
 from towerline.towers import fit, sequence
 from towerline.towers.config import TowersConfig
 from towerline.towers.model import Towers

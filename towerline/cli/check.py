@@ -30,8 +30,8 @@ _MANY_REPEATS = 0.2
 def check(config: "Config", as_of: datetime | None, as_json: bool, output: Path | None) -> None:
     """Read and validate the tables, without training."""
     from towerline.errors import InputError
-    from towerline.sources import staged
     from towerline.tables import ingest
+    from towerline.tables.locations import staged
 
     # The snapshot's files have the names that inputs often have.
     if output and output.exists() and any(output.iterdir()):

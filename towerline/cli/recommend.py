@@ -73,6 +73,8 @@ def recommend(
         tables.require_writable(output)
     listed = tables.read_users(users_file) if users_file else [user] if user else []
     recommender = _open(root, approximate)
+    if users_file and (unknown := len(set(listed).difference(recommender.users()))):
+        click.echo(f"{unknown:,} of {len(listed):,} users are not in the release, and are served as new.", err=True)
     lists = recommender.recommend_each(recommender.users() if all_users else listed, **fields)
     _emit(recommender, "user_id", lists, output)
 

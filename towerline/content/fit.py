@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from towerline.arrays.lengths import unit
 from towerline.content.config import ContentConfig
 from towerline.inputs import Inputs
 from towerline.text import vectors
@@ -61,7 +62,3 @@ def narrow(weights: Path, text: np.ndarray) -> np.ndarray:
         return np.zeros((len(text), 1), np.float32)
     mean, directions = (np.load(weights / "content" / name) for name in ("mean.npy", "directions.npy"))
     return unit((text @ directions - mean @ directions) * text.any(axis=1, keepdims=True))
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from towerline.content.fit import unit
+from towerline.arrays.lengths import unit
 from towerline.export import probe, saved_model, sources
 from towerline.graph.config import ServingConfig
+from towerline.graph.replay import Replay
 from towerline.graph.signatures import CONTENT_SIGNATURES, SIGNATURES
 from towerline.graph.surfaces import ContentSurfaces, Surfaces
 from towerline.inputs import Inputs
-from towerline.replay import Replay
 from towerline.state.log import Log
 
 _PROBED_USERS, _PROBED_ITEMS = 4, 8

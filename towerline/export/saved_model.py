@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from towerline.graph.signatures import Signature
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 # isort: split
 from tensorflow_serving.apis import prediction_log_pb2

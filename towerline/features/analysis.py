@@ -8,10 +8,10 @@ import apache_beam
 import pyarrow as pa
 from apache_beam.io.filesystems import FileSystems
 
-from towerline import beam
-from towerline.beam_config import BeamConfig
 from towerline.features.transform import COLUMNS
-from towerline.tensorflow import tf
+from towerline.runtime import beam
+from towerline.runtime.beam_config import BeamConfig
+from towerline.runtime.tensorflow import tf
 
 # isort: split
 import tensorflow_transform as tft

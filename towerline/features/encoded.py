@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from towerline import ragged
+from towerline.arrays import ragged
 from towerline.features import tokens
 from towerline.features.transform import Transform
 from towerline.state.log import Log

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from towerline.beam_config import BeamConfig
 from towerline.features import slicing, tokens
+from towerline.runtime.beam_config import BeamConfig
 from towerline.state.log import Log
 
 _EVENTS_FOR_A_USER_ROW = 10

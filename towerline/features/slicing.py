@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from towerline import keys
+from towerline.arrays import keys
 from towerline.features.slices import Slices
 from towerline.state.log import Log, Observations, moment
 from towerline.times import DAY

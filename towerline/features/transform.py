@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 COLUMNS = {"item": tf.string, "user": tf.string, "token": tf.string, "age": tf.float32}
 

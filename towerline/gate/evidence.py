@@ -17,7 +17,7 @@ NEXT = ("next", "next_random", "champion_next")
 
 
 class Recommender(Protocol):
-    """What the gate needs of `towerline.replay.Replay`."""
+    """What the gate needs of `towerline.graph.replay.Replay`."""
 
     @property
     def sketch(self) -> np.ndarray: ...

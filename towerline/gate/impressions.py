@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from towerline import ragged
+from towerline.arrays import ragged
 from towerline.gate import metrics
 from towerline.gate.evidence import Recommender
 from towerline.gate.windows import Window

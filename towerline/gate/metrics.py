@@ -7,7 +7,7 @@ hold a wanted item, and `wanted` [lists] counts each user's wanted items. Most f
 import numpy as np
 from scipy import sparse
 
-from towerline import keys
+from towerline.arrays import keys
 
 
 def contains(sets: sparse.csr_array, lists: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from pathlib import Path
 from towerline.gate.config import GateConfig
 from towerline.gate.judge import judge
 from towerline.gate.verdict import Verdict
+from towerline.graph.replay import Replay
 from towerline.inputs import Inputs
-from towerline.replay import Replay
 from towerline.state.log import Log
 
 

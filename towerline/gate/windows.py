@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from towerline import keys
+from towerline.arrays import keys
 from towerline.features.slices import Slices
 from towerline.gate.config import GateConfig
 from towerline.state.log import Log

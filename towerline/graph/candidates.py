@@ -7,7 +7,7 @@ import numpy as np
 
 from towerline.graph.taste import Taste, sketches
 from towerline.graph.tensors import LOWEST, Values, best, best_of_many, distinct, pick, real
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 FROM_TOWERS = 100
 _CONTENT_POOL = 768

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from towerline.graph.tensors import Values, cells
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 OF_ITEMS = ("published", "expires", "in_context", "language", "category_item", "category_tag")
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from towerline import ragged
+from towerline.arrays import ragged
 from towerline.content.config import FIELDS, ContentConfig
 from towerline.graph.tensors import Held, last_rows, real
+from towerline.runtime.tensorflow import tf
 from towerline.state.catalogue import Tags
-from towerline.tensorflow import tf
 
 
 class Likeness(tf.Module):

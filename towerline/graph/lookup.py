@@ -10,10 +10,10 @@ from towerline.graph.config import ServingConfig
 from towerline.graph.eligibility import Filters
 from towerline.graph.reader import Asker, Events
 from towerline.graph.tensors import Held
+from towerline.runtime.tensorflow import tf
 from towerline.state.catalogue import Tags
 from towerline.state.log import Log
 from towerline.tables.events import CLICK, DISMISS, EVENTS, IMPRESSION, RATING, VIEW
-from towerline.tensorflow import tf
 
 Request = dict[str, tf.Tensor]
 _LANGUAGE = "language="

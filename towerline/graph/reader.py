@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from towerline.graph.tensors import Values, cells, last_rows, pick, real
+from towerline.runtime.tensorflow import tf
 from towerline.state.build import HISTORY
 from towerline.tables.events import CLICK, DISMISS, IMPRESSION
-from towerline.tensorflow import tf
 from towerline.times import DAY
 from towerline.towers.encoders import START, Histories
 from towerline.towers.model import STEPS

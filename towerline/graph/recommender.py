@@ -15,10 +15,10 @@ from towerline.graph.taste import Taste, taste
 from towerline.graph.tensors import LOWEST, Held, Ranking, Values, best, matches, real, shared
 from towerline.inputs import Inputs
 from towerline.ranking.model import Ranker
+from towerline.runtime.tensorflow import tf
 from towerline.state.build import State, build, item_signal_names
 from towerline.state.catalogue import Tags, catalogue
 from towerline.state.log import Log
-from towerline.tensorflow import tf
 from towerline.times import DAY
 from towerline.towers.model import Towers, rows_or_zero
 from towerline.weights import JUDGED_TOWERS, Card

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from towerline.graph.tensors import LOWEST, Ranking, best, pick, real
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 from towerline.times import DAY
 
 EXPLORED_DAYS = 14

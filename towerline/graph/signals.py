@@ -6,8 +6,8 @@ A name is "group/signal"; explanations and the report add signals up by group.
 from towerline.graph.reader import Reader
 from towerline.graph.taste import SPANS, Taste
 from towerline.graph.tensors import Values, pick, real, sums_by_item
+from towerline.runtime.tensorflow import tf
 from towerline.state import cohorts
-from towerline.tensorflow import tf
 
 _PROFILES = (*SPANS, "disliked")
 _HABITS = ("trending/4", "age/published")

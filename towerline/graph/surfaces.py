@@ -15,7 +15,7 @@ from towerline.graph.recommender import Recommender
 from towerline.graph.signatures import FILTERS, MAX_DEPTH, RERANKING, USER
 from towerline.graph.taste import sketches
 from towerline.graph.tensors import LOWEST, Held, Ranking, best, best_of_many, distinct, pick, real, shared
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 from towerline.times import DAY
 
 Outputs = dict[str, tf.Tensor]

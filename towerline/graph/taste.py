@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from towerline.graph.reader import Reader
 from towerline.graph.tensors import Values, real
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 SPANS = ("long", "lately", "last")
 _LATELY = 2.0  # Half-life, in horizons.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 LOWEST = -1e30
 _RUN = 32

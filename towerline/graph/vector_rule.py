@@ -7,8 +7,8 @@ from towerline.graph.candidates import searchable
 from towerline.graph.config import VectorRule
 from towerline.graph.reader import Reader
 from towerline.graph.tensors import Held, real
+from towerline.runtime.tensorflow import tf
 from towerline.state.log import Observations
-from towerline.tensorflow import tf
 
 
 def shifts(rule: VectorRule, rows: Observations, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

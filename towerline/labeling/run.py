@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from towerline.beam import map_shards
-from towerline.beam_config import BeamConfig
 from towerline.labeling import rules, shards
 from towerline.labeling.config import LabelsConfig
 from towerline.labeling.rules import Outcome
+from towerline.runtime.beam import map_shards
+from towerline.runtime.beam_config import BeamConfig
 from towerline.tables.contracts import ARROW_TYPES
-from towerline.tables.events import EVENTS
+from towerline.tables.events import EVENTS, IMPRESSION
 from towerline.tables.summary import Summary
 
 _TIME = ARROW_TYPES["time"]
@@ -48,7 +48,7 @@ def run(
     observed = observed[np.argsort(table["known_at"].to_numpy()[observed], kind="stable")]
     output.mkdir(parents=True, exist_ok=True)
     _write(table.select(_OBSERVATION), observed, output / "observations.parquet")
-    _write(table.select(_IMPRESSION), np.flatnonzero(kind == rules.IMPRESSION), output / "impressions.parquet")
+    _write(table.select(_IMPRESSION), np.flatnonzero(kind == IMPRESSION), output / "impressions.parquet")
 
     by_kind = {EVENTS[code]: int(rows) for code, rows in enumerate(np.bincount(kind[observed])) if rows}
     dropped = {Outcome(code).name.lower(): int(rows) for code, rows in enumerate(np.bincount(outcome)) if code and rows}

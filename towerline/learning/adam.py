@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 _BETAS = 0.9, 0.98
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 Layer = Callable[[tf.Tensor], tf.Tensor]
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import towerline
-from towerline import digests, sources
+from towerline import digests
 from towerline.bundled import BUNDLED
 from towerline.config import Config
 from towerline.feedback import files
 from towerline.feedback.watermark import Watermark
 from towerline.releases.manifest import Frozen
 from towerline.releases.registry import Registry, erased_digest
+from towerline.tables import locations
 
 _LIBRARIES = ("apache-beam", "duckdb", "numpy", "onnxruntime", "pandas", "pyarrow", "tensorflow", "tokenizers")
 _NO_EFFECT_ON_RESULTS = {"root", "health", "releases", "beam", "deploy"}
@@ -31,7 +32,7 @@ class Fingerprints(Frozen):
 
 def take(config: Config, as_of: datetime, registry: Registry) -> Fingerprints:
     code, feedback, erased = code_version(), files.watermark(registry.store, as_of), erased_digest(registry.erased())
-    tables = {name: sources.fingerprint(location) for name, location in config.locations.items()}
+    tables = {name: locations.fingerprint(location) for name, location in config.locations.items()}
     encoder = Path(config.text.encoder)
     encoder_files = digests.of_folder(encoder) if encoder.is_absolute() else None
     data = digests.of_values(tables, encoder_files, feedback.model_dump(mode="json"), erased)

@@ -22,8 +22,8 @@ from kfp.local.status import Status
 from kfp.local.subprocess_task_handler import SubprocessTaskHandler
 
 from towerline.errors import TowerlineError
-from towerline.garbage import lasting
 from towerline.orchestration.console import StepLine
+from towerline.runtime.garbage import lasting
 
 _LONGEST_CAUSE = 4000  # Fits a pipe's buffer, so the task never waits for the runner to read.
 _QUICK_STEP_SECONDS = 0.25

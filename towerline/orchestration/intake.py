@@ -5,7 +5,6 @@ import tempfile
 from datetime import datetime
 from pathlib import Path
 
-from towerline import sources
 from towerline.config import Config
 from towerline.errors import TowerlineError
 from towerline.feedback import files
@@ -15,6 +14,7 @@ from towerline.orchestration.run import Run
 from towerline.releases.bundle import DamagedReleaseError
 from towerline.releases.registry import Registry
 from towerline.storage.open import open_store
+from towerline.tables import locations
 from towerline.tables.summary import Summary
 
 _progress = logging.getLogger("towerline.progress")
@@ -25,7 +25,7 @@ def ingest(config: Config, as_of: datetime, feedback: Watermark | None, output: 
     from towerline.tables.ingest import run
 
     store = open_store(config.root) if config.root else None
-    with sources.staged(config) as local, tempfile.TemporaryDirectory() as scratch:
+    with locations.staged(config) as local, tempfile.TemporaryDirectory() as scratch:
         batches = files.stage(store, feedback, Path(scratch)) if store and feedback else []
         summary = run(local.data, as_of, output, feedback=batches, erased=erased_users(config))
     _progress.info(f"{summary.events:,} events, {summary.items:,} items, {summary.users:,} users")

@@ -26,7 +26,7 @@ from towerline.orchestration.workspace import Workspace, open_workspace
 from towerline.releases.history import History, Record
 from towerline.storage.store import Store
 
-_FOR_STATE = ["pandas", "pyarrow.parquet", "apache_beam", "scipy.sparse", "towerline.tensorflow", "tf_keras"]
+_FOR_STATE = ["pandas", "pyarrow.parquet", "apache_beam", "scipy.sparse", "towerline.runtime.tensorflow", "tf_keras"]
 _PRELOAD = {"refresh": _FOR_STATE, "train": [*_FOR_STATE, "tensorflow_transform", "tensorflow_recommenders"]}
 
 

@@ -19,9 +19,9 @@ def run(inputs: Inputs, towers: Path, output: Path, config: RankerConfig, *, see
     card.model_copy(update={"ranker_until": gate_start}).write(output)
 
     # Content weights need no TensorFlow.
+    from towerline.graph.replay import Replay
     from towerline.ranking import training
     from towerline.ranking.lists import lists
-    from towerline.replay import Replay
     from towerline.state.log import Log
 
     replay, random = Replay(towers, inputs, Log.load(inputs)), np.random.default_rng(seed)

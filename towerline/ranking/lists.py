@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy import sparse
 
-from towerline import keys
+from towerline.arrays import keys
+from towerline.graph.replay import Replay
 from towerline.ranking.config import RankerConfig
-from towerline.replay import Replay
 from towerline.state.log import Observations
 
 WIDTH = 192  # Candidates kept of a list: every labelled one, and a random part of the rest.

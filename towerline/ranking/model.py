@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from towerline.learning.parameters import Parameters
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 _HIDDEN = 32, 16
 # A network can learn which items caught on at each past time, which held-out users do not show. So it counts for less.

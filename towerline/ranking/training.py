@@ -8,8 +8,8 @@ from towerline.learning.adam import Adam
 from towerline.learning.record import Record
 from towerline.ranking.lists import Lists
 from towerline.ranking.model import Ranker
-from towerline.tensorflow import tf
-from towerline.threads import overlapped
+from towerline.runtime.tensorflow import tf
+from towerline.runtime.threads import overlapped
 
 _BATCH = 64
 _EPOCHS = 5

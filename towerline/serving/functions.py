@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from towerline.graph.signatures import CALLS_AT_ONCE, Signature
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 
 def share_cores() -> None:

@@ -13,12 +13,12 @@ import numpy as np
 from towerline.errors import InputError, NotFoundError
 from towerline.feedback.live import Live
 from towerline.graph.signatures import CALLS_AT_ONCE, MAX_DEPTH, SIGNATURES, rows_at_once
+from towerline.runtime.tensorflow import tf
+from towerline.runtime.threads import overlapped
 from towerline.serving import answers, packing, requests
 from towerline.serving.answers import Answer
 from towerline.serving.release import Release
 from towerline.serving.requests import Metric, Request, checked
-from towerline.tensorflow import tf
-from towerline.threads import overlapped
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from towerline.errors import TowerlineError
 from towerline.graph.config import ServingConfig
 from towerline.graph.signatures import SIGNATURES
+from towerline.runtime.tensorflow import tf
 from towerline.serving.functions import Function, share_cores
 from towerline.serving.requests import Metric
-from towerline.tensorflow import tf
 
 CANDIDATES = 500
 """How many items an approximate index hands to the graph."""

@@ -12,6 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from towerline.errors import InputError, TowerlineError
+from towerline.tables import mapping
+from towerline.tables.config import TableConfig
+from towerline.tables.delimited import Delimited
+from towerline.tables.values import SPACE
 
 Ranked = tuple[str, str, int, float]
 """Whom or what the list is for, the listed item, its rank from 1, and its score."""
@@ -22,17 +26,21 @@ _ROW_GROUP = 100_000
 
 
 def read_users(path: Path) -> list[str]:
-    """The distinct ids in a CSV file's `user_id` column, as text and in order."""
+    """The distinct ids in a CSV file's `user_id` column, in order. The file is read as a users table would be."""
+    ids: list[str] = []
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.reader(file)
-            header = [name.strip().lower() for name in next(rows, [])]
-            if "user_id" not in header:
-                raise InputError(f"{path} has no user_id column: its first line must name one")
-            column = header.index("user_id")
-            return list(dict.fromkeys(row[column] for row in rows if len(row) > column and row[column]))
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path} is not a CSV file in UTF-8: {error}") from None
+        source = Delimited(path, TableConfig(), "user_id")
+        column = mapping.require(path, source.columns, "user_id", "Put that name above the ids")
+        for batch in source.batches([column], _ROW_GROUP):
+            for row, line in batch.malformed:
+                raise InputError(
+                    f"{path}, row {row}: {line[:100]!r} has a different number of cells from the header. "
+                    "Quote cells that hold the separator."
+                )
+            ids += [cell.strip(SPACE) for cells in batch.table.columns for cell in cells.to_pylist()]
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"{path} is not a CSV file in UTF-8 ({str(error)[:200]}). Save it as one.") from None
+    return [*dict.fromkeys(filter(None, ids))]
 
 
 def require_writable(path: Path) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from towerline import keys, ragged
+from towerline.arrays import keys, ragged
 from towerline.features import encoded, tokens
 from towerline.features.transform import Transform
 from towerline.state import covisits

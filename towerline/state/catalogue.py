@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from towerline import ragged
+from towerline.arrays import ragged
+from towerline.arrays.lengths import unit
 from towerline.content.config import FIELDS, ContentConfig
-from towerline.content.fit import unit
 from towerline.features import tokens
 from towerline.graph.config import ServingConfig
 from towerline.state.log import Log, seconds

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from towerline.content.fit import unit
+from towerline.arrays.lengths import unit
 from towerline.state.log import Observations
 
 WIDTH = 24

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from towerline import ragged
+from towerline.arrays import ragged
 from towerline.state.log import Observations
 
 HEAD = 2_048

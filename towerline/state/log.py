@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import sparse
 
-from towerline import keys, ragged
+from towerline.arrays import keys, ragged
 from towerline.inputs import Inputs
 from towerline.labeling.config import LabelsConfig
 from towerline.tables.events import EVENTS, IMPRESSION

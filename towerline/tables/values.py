@@ -24,7 +24,7 @@ AMBIGUOUS_DATE = r"'^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}'"
 AMBIGUOUS_COMMA = r"'^-?[1-9]\d{0,2},\d{3}$'"
 AMBIGUOUS_POINT = AMBIGUOUS_COMMA.replace("},", "}[.]")
 
-_SPACE = "' \t\r\n\u00a0'"
+SPACE = " \t\r\n\u00a0"  # What is trimmed from a cell.
 _MISSING = r"('na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none', '\n', '[]')"
 # Microseconds in each.
 EPOCH_UNITS = {"epoch_s": 1e6, "epoch_ms": 1e3, "epoch_us": 1.0, "epoch_ns": 1e-3}
@@ -50,7 +50,7 @@ def cell(name: str, found: pa.DataType, column: Column) -> str:
     text = f"decode({name})" if pa.types.is_binary(found) or pa.types.is_large_binary(found) else f"{name}::VARCHAR"
     # Trimming is slow, and few cells need it.
     padded = f"unicode({text}) IN (9, 10, 13, 32, 160) OR unicode(right({text}, 1)) IN (9, 10, 13, 32, 160)"
-    text = f"nullif(CASE WHEN {padded} THEN trim({text}, {_SPACE}) ELSE {text} END, '')"
+    text = f"nullif(CASE WHEN {padded} THEN trim({text}, '{SPACE}') ELSE {text} END, '')"
     if column.type in ("id", "text", "list"):
         return text
     return f"CASE WHEN strlen({name}::VARCHAR) > 6 OR lower({text}) NOT IN {_MISSING} THEN {text} END"
@@ -105,7 +105,7 @@ def split(name: str, separator: str) -> str:
     parts = (
         f"coalesce(CASE WHEN {name} LIKE '[%]' THEN {bracketed} END, string_split({name}, {literal(separator)}), [])"
     )
-    trimmed = f"[list_transform({parts}, lambda part: trim(part, {_SPACE}))]"
+    trimmed = f"[list_transform({parts}, lambda part: trim(part, '{SPACE}'))]"
     distinct = "list_filter(parts, lambda part, place: part <> '' AND list_position(parts, part) = place)"
     return f"list_transform({trimmed}, lambda parts: {distinct})[1]"
 

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from towerline.beam_config import BeamConfig
 from towerline.errors import InputError
+from towerline.runtime.beam_config import BeamConfig
 from towerline.text import corpus, model_files, supplied, vectors
 from towerline.text.config import TextConfig
 from towerline.text.encoder import Encoder

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from towerline.arrays.lengths import unit
+
 
 def spans(tokens: int, size: int, overlap: int) -> list[tuple[int, int]]:
     """Half-open token ranges of at most `size` that cover the text. An empty text has none."""
@@ -27,9 +29,3 @@ def pool(chunks: np.ndarray, owners: np.ndarray, starts: np.ndarray, ends: np.nd
     sums = np.zeros((texts, chunks.shape[1]), np.float32)
     np.add.at(sums, owners, chunks * weights(owners, starts, ends).astype(np.float32)[:, None])
     return unit(sums)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Scale rows to length 1. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
-    return np.divide(vectors, np.where(lengths > 0, lengths, 1)[:, None], out=np.empty(vectors.shape, np.float32))

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pyarrow as pa
 
-from towerline import beam
-from towerline.beam_config import BeamConfig
+from towerline.runtime import beam
+from towerline.runtime.beam_config import BeamConfig
 from towerline.text import transformer
 from towerline.text.encoder import Encoder
 

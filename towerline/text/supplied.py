@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from towerline.arrays.lengths import unit
 from towerline.errors import InputError
 from towerline.text import pooling
 
@@ -34,7 +35,7 @@ def read(snapshot: Path, width: int) -> np.ndarray:
     else:
         vectors = np.zeros((len(items), width), np.float32)
     given, rows = _matrix(items, width)
-    vectors[given] = pooling.unit(rows)
+    vectors[given] = unit(rows)
     return vectors
 
 

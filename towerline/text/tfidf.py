@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
+from towerline.arrays.lengths import unit
 from towerline.errors import InputError
-from towerline.text import corpus, pooling
+from towerline.text import corpus
 from towerline.text.config import TextConfig
 from towerline.text.encoder import Encoder
 
@@ -60,7 +61,7 @@ def embed(folder: Path, texts: Sequence[str]) -> np.ndarray:
     terms = json.loads((folder / "terms.json").read_text())
     counts = CountVectorizer(token_pattern=_WORD, vocabulary=terms, dtype=np.float32).transform(texts)
     counts.data = 1 + np.log(counts.data)
-    return pooling.unit(counts @ np.load(folder / "projection.npy").astype(np.float32))
+    return unit(counts @ np.load(folder / "projection.npy").astype(np.float32))
 
 
 def _name(config: TextConfig) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Tokenizer
 
+from towerline.arrays.lengths import unit
 from towerline.errors import InputError
 from towerline.text import model_files, pooling
 from towerline.text.encoder import Encoder
@@ -72,7 +73,7 @@ class Transformer:
         (result,) = self._session.run([self._output], {name: offered[name] for name in self._inputs})
         if result.ndim == 3:
             result = result.mean(axis=1) if self._chunking.pooling == "mean" else result[:, 0]
-        return pooling.unit(result)
+        return unit(result)
 
     def _special_tokens(self) -> tuple[list[int], list[int]]:
         """The tokens that this tokenizer puts before and after a text."""

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from towerline.beam_config import BeamConfig
 from towerline.inputs import Inputs
+from towerline.runtime.beam_config import BeamConfig
 from towerline.text import corpus, supplied
 from towerline.text.config import TextConfig
 from towerline.text.encoder import Encoder

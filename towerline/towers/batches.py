@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from towerline import ragged
+from towerline.arrays import ragged
 from towerline.state.log import Log
 from towerline.times import DAY
 from towerline.towers.encoders import START

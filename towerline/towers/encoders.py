@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from towerline.learning.parameters import Layer, Parameters, pooled, rows
+from towerline.runtime.tensorflow import tf
 from towerline.tables.events import EVENTS, RATING
-from towerline.tensorflow import tf
 
 START = len(EVENTS)  # The kind of the blank step that opens each history.
 _AGE_BOUNDS = (0.5, 18, 25, 35, 45, 55, 65)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from towerline import ragged
+from towerline.arrays import ragged
 from towerline.state.log import Log
 from towerline.tables.events import RATING
 from towerline.towers.encoders import START

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 # isort: split
 import tensorflow_recommenders as tfrs

@@ -10,7 +10,7 @@ import pandas as pd
 from towerline.features import encoded
 from towerline.features.transform import Transform
 from towerline.learning.parameters import Layer, Parameters, normalised
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 from towerline.towers import sequence
 from towerline.towers.encoders import ITEM_ENCODERS, USER_ENCODERS, Histories, ItemBatch, Sizes
 from towerline.towers.presets import Preset

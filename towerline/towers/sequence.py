@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from towerline.learning.parameters import Layer, Parameters, normalised
-from towerline.tensorflow import tf
+from towerline.runtime.tensorflow import tf
 
 _HALF_LIVES = (1.5, 5, 16, 64)  # In events, before any fitting.
 

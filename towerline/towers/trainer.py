@@ -7,8 +7,8 @@ import numpy as np
 
 from towerline.features import encoded
 from towerline.learning.adam import Adam
-from towerline.tensorflow import tf
-from towerline.threads import overlapped
+from towerline.runtime.tensorflow import tf
+from towerline.runtime.threads import overlapped
 from towerline.towers import losses
 from towerline.towers.batches import Batch
 from towerline.towers.encoders import Histories, ItemBatch

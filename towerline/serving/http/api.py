@@ -19,7 +19,7 @@ from towerline.serving.root import Root
 from towerline.settings import Section
 
 _REQUESTS_A_CALL = 64  # More would keep the first of them waiting.
-_WRITE_PAUSE = 0.05  # At most 20 files a second from one server, however many clients post.
+_WRITE_SPACING = 0.05  # In the long run 20 files a second from one server, however many clients post.
 _EVENTS_IN_A_WRITE = 10 * MAX_EVENTS
 
 
@@ -91,7 +91,7 @@ def routes(root: Root, config: ServerConfig, metrics: Metrics) -> APIRouter:
         return ids
 
     graph = Batcher(answer, largest=_REQUESTS_A_CALL, max_waiting=config.max_waiting)
-    writes = Batcher(store, largest=_EVENTS_IN_A_WRITE, max_waiting=2 * _EVENTS_IN_A_WRITE, pause=_WRITE_PAUSE)
+    writes = Batcher(store, largest=_EVENTS_IN_A_WRITE, max_waiting=2 * _EVENTS_IN_A_WRITE, spacing=_WRITE_SPACING)
     router = APIRouter(prefix="/v1", responses={"4XX": {"model": Problem}, 503: {"model": Problem}})
 
     async def one(request: requests.Request) -> Any:

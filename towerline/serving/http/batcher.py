@@ -1,6 +1,8 @@
 """Gathers work from concurrent requests into one call: of the graph, or of a write to the store."""
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,7 @@ from towerline.errors import TowerlineError
 
 T = TypeVar("T")
 R = TypeVar("R")
+_BURST = 500  # Calls.
 
 
 class UnavailableError(TowerlineError):
@@ -19,16 +22,18 @@ class UnavailableError(TowerlineError):
 class Batcher(Generic[T, R]):
     """Runs one call at a time, off the event loop, on whatever arrived during the last one.
 
-    No timer holds work back, so a lone request is as quick as can be, and batches grow with the load.
+    No timer holds work back, so a lone request is as quick as can be, and batches grow with the load. With
+    `spacing`, calls come that many seconds apart on average, after a burst.
     """
 
     def __init__(
-        self, call: Callable[[list[T]], Sequence[R | Exception]], *, largest: int, max_waiting: int, pause: float = 0
+        self, call: Callable[[list[T]], Sequence[R | Exception]], *, largest: int, max_waiting: int, spacing: float = 0
     ) -> None:
         self._call = call
         self._largest = largest
         self._max_waiting = max_waiting
-        self._pause = pause
+        self._spacing = spacing
+        self._due = -math.inf
         self._waiting: deque[tuple[T, asyncio.Future[R | Exception]]] = deque()
         self._thread = ThreadPoolExecutor(1)
         self._worker: asyncio.Task[None] | None = None
@@ -57,4 +62,6 @@ class Batcher(Generic[T, R]):
             for (_, future), result in zip(taken, results, strict=True):
                 if not future.cancelled():
                     future.set_result(result)
-            await asyncio.sleep(self._pause)
+            now = time.monotonic()
+            self._due = max(self._due, now - _BURST * self._spacing) + self._spacing
+            await asyncio.sleep(max(self._due - now, 0))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from towerline.garbage import lasting
+from towerline.runtime.garbage import lasting
 
 os.environ["TF_USE_LEGACY_KERAS"] = "1"  # TFRS refuses to import without it.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

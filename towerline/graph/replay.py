@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from towerline.content.fit import unit
+from towerline.arrays.lengths import unit
 from towerline.graph import eligibility, reader
 from towerline.graph.candidates import SOURCES
 from towerline.graph.config import ServingConfig
@@ -16,10 +16,10 @@ from towerline.graph.signatures import CALLS_AT_ONCE, rows_at_once
 from towerline.graph.tensors import distinct, matches, pick
 from towerline.inputs import Inputs
 from towerline.ranking.model import FIXED
+from towerline.runtime.tensorflow import tf
+from towerline.runtime.threads import overlapped
 from towerline.state.build import State
 from towerline.state.log import Log
-from towerline.tensorflow import tf
-from towerline.threads import overlapped
 
 _ROW, _ROWS, _NUMBER = (tf.TensorSpec(shape, tf.int32) for shape in ([None], [None, None], []))
 _RANDOM_DRAWS = 4

@@ -14,8 +14,8 @@ import pyarrow as pa
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, StandardOptions
 
-from towerline.beam_config import BeamConfig
 from towerline.errors import InputError
+from towerline.runtime.beam_config import BeamConfig
 
 # DirectRunner would first try to download Prism.
 _LOCAL_RUNNER = "FnApiRunner"

@@ -1,0 +1,1 @@
+"""Operations on NumPy arrays that several steps share."""

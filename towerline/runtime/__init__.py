@@ -1,0 +1,1 @@
+"""What the work runs on: TensorFlow, Beam and threads."""
