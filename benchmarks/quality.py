@@ -45,7 +45,7 @@ def measure(case: cases.Case, folder: Path, ablate: bool, settings: dict[str, st
     replay, users = Replay(weights, inputs, log, judged=False), case.users(log)
     replay.move_to(log.as_of)
     found = {"ndcg": case.ndcg(log.item_ids[replay.lists(users, cases.K, case.surface)])}
-    if config.preset == "ratings":
+    if config.preset == "ratings" and (log.seen.kind == RATING).any():
         found |= rating_errors(case, replay, log)
     if ablate and case.surface == "feed":
         found |= ablation.measure(case, replay, users, Replay(weights, inputs, log), config)

@@ -24,3 +24,14 @@ def test_lists_end_before_the_gate_and_correct_for_logged_propensities(inputs, f
     ratios = corrected.gain[plain.gain > 0] / plain.gain[plain.gain > 0]
     assert set(ratios.round(3)) == {1, 4}
     assert (ratios > 2).mean() == pytest.approx(1 / 3, abs=0.15)
+
+
+def test_a_log_without_new_users_still_gives_lists_for_strangers(inputs, fitted):
+    log, slices = Log.load(inputs), Slices.read(fitted / "towers")
+    regulars = log.by_user.counts(log.seen.time[len(log.seen) // 20]) > 0
+    replay = Replay(fitted / "towers", inputs, replace(log, seen=log.seen[regulars[log.seen.user]]))
+    bounds = slices.towers_until.timestamp(), slices.gate_start.timestamp()
+    found = lists(replay, *bounds, RankerConfig(queries=600), np.random.default_rng(0))
+    strangers = found.signals[:, 0, replay.recommender.ranker.signals.index("activity/new")] > 0
+    assert 0.02 < strangers.mean() < 0.12
+    assert found.gain[strangers].any()

@@ -1,8 +1,11 @@
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from benchmarks import steps
@@ -50,6 +53,24 @@ def test_each_preset_learns_and_serves(inputs, fitted, tmp_path, preset):
     assert vectors.shape[-1] == PRESETS[preset].width
     if PRESETS[preset].unit_length:
         np.testing.assert_allclose(np.linalg.norm(replay.recommender.vectors[1:], axis=1), 1, atol=1e-3)
+
+
+def test_the_context_preset_learns_items_that_have_nothing_but_an_id(inputs, fitted, tmp_path):
+    bare = replace(inputs, snapshot=shutil.copytree(inputs.snapshot, tmp_path / "snapshot"))
+    items = pq.read_table(bare.snapshot / "items.parquet")
+    nothing = pa.array([[]] * len(items), items.schema.field("categories").type)
+    items = items.set_column(items.column_names.index("categories"), "categories", nothing)
+    pq.write_table(items, bare.snapshot / "items.parquet")
+    towers = Towers.load(fit_towers(bare, fitted, tmp_path / "towers", "context", max_epochs=1))
+    assert towers.item_ids.numpy().any(axis=1).mean() > 0.5
+
+
+def test_towers_that_were_saved_without_a_newer_variable_load(weights, tmp_path):
+    shutil.copytree(weights, tmp_path, dirs_exist_ok=True)
+    saved = dict(np.load(weights / "towers/variables.npz"))
+    del saved["next/disliked"]
+    np.savez(tmp_path / "towers/variables.npz", **saved)
+    np.testing.assert_equal(Towers.load(tmp_path).values(), saved | {"next/disliked": np.zeros(64)})
 
 
 def test_the_towers_recommend_items_that_they_never_saw_by_their_content(inputs, weights):

@@ -24,7 +24,6 @@ from towerline.state.log import Log
 _ROW, _ROWS, _NUMBER = (tf.TensorSpec(shape, tf.int32) for shape in ([None], [None, None], []))
 _RANDOM_DRAWS = 4
 _WORTH_SPLITTING = 64  # Users.
-_Traced = tf.types.experimental.PolymorphicFunction
 
 
 class Replay:
@@ -112,7 +111,11 @@ class Replay:
         return np.pad(first, ((0, 0), (0, k - first.shape[1])))
 
     def _in_batches(
-        self, function: _Traced, users: np.ndarray, items: np.ndarray | None, *rest: int
+        self,
+        function: tf.types.experimental.PolymorphicFunction,
+        users: np.ndarray,
+        items: np.ndarray | None,
+        *rest: int,
     ) -> list[np.ndarray]:
         """Users of like history length go together, since a batch costs what its longest does."""
         rows = np.zeros((len(users), 0), np.int32) if items is None else items
@@ -164,7 +167,9 @@ class Replay:
         return [tf.where(pick(self.recommender.eligible(asker, eligibility.unfiltered(user)), items), items, 0)]
 
 
-def _traced(function: Callable[..., list[tf.Tensor]], *specs: tf.TensorSpec) -> _Traced:
+def _traced(
+    function: Callable[..., list[tf.Tensor]], *specs: tf.TensorSpec
+) -> tf.types.experimental.PolymorphicFunction:
     return tf.function(function, input_signature=specs, autograph=False)
 
 

@@ -28,9 +28,9 @@ class Parameters(tf.Module):
         self.vocabularies[name] = vocabulary
         return self.normal(name, shape, deviation)
 
-    def dense(self, name: str, inputs: int, outputs: int, gain: float = 1) -> Layer:
+    def dense(self, name: str, inputs: int, outputs: int, gain: float = 1, bias: float = 0) -> Layer:
         """An affine map of the last axis."""
-        return _of_last_axis(self._affine(name, inputs, outputs, gain))
+        return _of_last_axis(self._affine(name, inputs, outputs, gain, bias))
 
     def mlp(self, name: str, widths: tuple[int, ...], last_gain: float = 1) -> Layer:
         """Dense layers from one width to the next, with ReLU between them."""
@@ -44,10 +44,10 @@ class Parameters(tf.Module):
 
         return _of_last_axis(apply)
 
-    def _affine(self, name: str, inputs: int, outputs: int, gain: float) -> Layer:
+    def _affine(self, name: str, inputs: int, outputs: int, gain: float, bias: float = 0) -> Layer:
         kernel = self.normal(f"{name}/kernel", (inputs, outputs), gain / np.sqrt(inputs))
-        bias = self.new(f"{name}/bias", np.zeros(outputs))
-        return lambda x: tf.nn.bias_add(x @ kernel, bias)
+        offset = self.new(f"{name}/bias", np.full(outputs, bias))
+        return lambda x: tf.nn.bias_add(x @ kernel, offset)
 
     def trainable(self) -> list[tf.Variable]:
         return [variable for variable in self.named.values() if variable.trainable]

@@ -26,7 +26,7 @@ def prepare(root: str) -> tuple[Config, datetime]:
             raise InputError(f"{root} holds releases that the demo would replace: give it another --root")
         store.require_conditional_writes()
         end = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
-        feed.write(tables, end=end)
+        feed.write(tables, end=end, users=1_000, items=800)
         store.write(_END, end.isoformat().encode())
     overrides = {f"data.{name}.path": str(tables / f"{name}.parquet") for name in _TABLES}
     return config_file.load(None, {"root": root, **overrides}), datetime.fromisoformat(store.read(_END).decode())

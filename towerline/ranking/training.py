@@ -14,7 +14,7 @@ from towerline.runtime.threads import overlapped
 _BATCH = 64
 _EPOCHS = 5
 _LEAST_STEPS = 300
-_RATE, _WEIGHT_DECAY = 0.008, 0.05
+_RATE = 0.008
 _AVERAGING = 0.98
 _LABELS_SHARE = 0.05
 _HELD_OUT = 10  # One user in so many.
@@ -31,7 +31,7 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
     calibration = tf.Variable([1.0, 0.0])  # From a score to the odds of a label.
     variables = [*ranker.parameters.trainable(), calibration]
     averages = [tf.Variable(variable) for variable in variables]
-    adam = Adam(variables, _WEIGHT_DECAY)
+    adam = Adam(variables, _weight_decay(len(lists.user)))
 
     def loss(
         signals: tf.Tensor, log_share: tf.Tensor, gain: tf.Tensor, label: tf.Tensor, confidence: tf.Tensor
@@ -99,6 +99,11 @@ def reliance(ranker: Ranker, lists: Lists, random: np.random.Generator) -> dict[
     return {
         group: float(each / spread.sum()) for group, each in zip(ranker.groups(), spread, strict=True) if each > 1e-6
     }
+
+
+def _weight_decay(lists: int) -> float:
+    """It spares the plain linear weights, so that with few lists the ranker is little more than those."""
+    return float(np.clip(2 * (3_000 / lists) ** 2, 0.05, 3))
 
 
 def _assign(variables: list[tf.Variable], values: list) -> None:

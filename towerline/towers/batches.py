@@ -14,12 +14,13 @@ from towerline.towers.model import STEPS
 from towerline.towers.presets import Preset
 
 Batch = dict[str, np.ndarray]
-_NEGATIVES = 256
+_NEGATIVES = 512
 _IGNORED = 4
 _STEPS_A_FEED_TARGET = 4
 _SAME_VISIT_SHARE = 0.25
 _SAME_VISIT_WEIGHT = 0.5
 _OPENING_WEIGHT = 4.0
+_DISLIKE_WEIGHT = 0.7
 _NEVER = np.iinfo(np.int32).max
 
 
@@ -77,6 +78,9 @@ class Batches:
             batch["feed_at"], target, batch["later"], batch["feed_weight"] = self._feed_targets(step.ravel())
             negatives = self._evenly(self._cumulative, _NEGATIVES)
             named |= {"feed": e.item[target], "negatives": negatives}
+            # What a user went on to and disliked also shows which items follow which.
+            batch["next_disliked"] = (following > 0) & ~e.positive[following]
+            batch["next_weight"] += _DISLIKE_WEIGHT * batch["next_disliked"]
             batch |= {
                 "step": step,
                 "feed_day": e.time[target] / DAY,

@@ -63,7 +63,8 @@ UserEncoder = Callable[[Histories], tf.Tensor]
 
 
 def _widen(p: Parameters, name: str, sizes: Sizes) -> Layer:
-    return tf.identity if sizes.width == sizes.inner else p.dense(name, sizes.width, sizes.inner)
+    """Id rows start at zero. Without a bias, a ReLU after them would pass no gradient, and they would stay there."""
+    return tf.identity if sizes.width == sizes.inner else p.dense(name, sizes.width, sizes.inner, bias=0.1)
 
 
 def _item_id(p: Parameters, name: str, sizes: Sizes) -> ItemEncoder:

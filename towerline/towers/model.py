@@ -40,6 +40,7 @@ class Towers:
         self._blocks = [sequence.block(p, f"block{n}", width) for n in range(preset.blocks)]
         if self._blocks:
             self._next = p.dense("next", width, width, gain=0.5)
+            self._disliked = p.new("next/disliked", np.zeros(width))
             self._feed = p.mlp("feed", (width, 2 * width, width), last_gain=0.5)
             self._later = p.normal("feed/later", (width,), 0.3)
         # What everyone's `feed` has in common. It tells the ranker which part of a score is mere popularity.
@@ -70,9 +71,12 @@ class Towers:
             x = block(x, histories.start, drop, last and block is self._blocks[-1])
         return normalised(x)
 
-    def next(self, trunk: tf.Tensor) -> tf.Tensor:
-        """The user vector for the very next event."""
-        return self._next(trunk) if self._blocks else trunk
+    def next(self, trunk: tf.Tensor, disliked: tf.Tensor | None = None) -> tf.Tensor:
+        """The user vector for the very next event, if that is a positive or, where `disliked`, if it is not."""
+        if not self._blocks:
+            return trunk
+        liked = self._next(trunk)
+        return liked if disliked is None else liked + tf.cast(disliked, tf.float32)[..., None] * self._disliked
 
     def feed(self, trunk: tf.Tensor, later: tf.Tensor) -> tf.Tensor:
         """The user vector for the rest of this visit or, where `later`, for the coming horizon."""
@@ -119,7 +123,8 @@ class Towers:
         design = json.loads((weights / name / "design.json").read_bytes())
         preset = {key: tuple(value) if isinstance(value, list) else value for key, value in design["preset"].items()}
         towers = cls(Preset(**preset), Transform(weights / "transform"), design["text_width"])  # type: ignore[arg-type]
-        towers.assign(dict(np.load(weights / name / "variables.npz")))
+        # Variables that were added since these were saved start at zero, where they have no effect.
+        towers.assign(towers.values() | dict(np.load(weights / name / "variables.npz")))
         return towers
 
 

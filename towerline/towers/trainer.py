@@ -107,7 +107,8 @@ class Trainer:
         if training:
             towers.typical.assign_add(0.02 * (tf.stop_gradient(tf.reduce_mean(feed, 0)) - towers.typical))
         scale = tf.exp(tf.minimum(towers.log_scale, np.log(100)))
-        return self._loss(losses.Outputs(feed, towers.next(trunk), items, scale), batch), touched
+        following = towers.next(trunk, tf.reshape(batch["next_disliked"], [-1]) if "next_disliked" in batch else None)
+        return self._loss(losses.Outputs(feed, following, items, scale), batch), touched
 
 
 def _mean(sums: list[tuple[tf.Tensor, tf.Tensor]]) -> float:

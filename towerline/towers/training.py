@@ -20,11 +20,11 @@ from towerline.towers.trainer import Trainer
 from towerline.weights import Card
 
 _EPOCHS, _LEAST_STEPS = (12, 40), 600  # A small log gets more epochs, to make up the steps.
-_MOST_EVENTS = 6_500_000  # Over all epochs: about a minute on two cores.
+_MOST_EVENTS = 5_500_000  # Over all epochs: about a minute on two cores.
 _WARM_UP = 30
 _ROUND = 30, 300  # Steps between two looks at the held-out users: an epoch, within these bounds.
 _HELD_OUT_USERS, _HELD_OUT_BATCHES = 300, 8
-_LEAST_GAIN, _PATIENCE = 0.001, 2
+_LEAST_GAIN, _PATIENCE = 0.001, 2  # Epochs. While the rate is high, the loss can stall for a part of one.
 _COOL_DOWN = 0.3
 _ONWARD_PASSES, _ONWARD_RATE = 3, 0.3
 
@@ -72,10 +72,10 @@ class Training:
         )
         rates = _rates(epoch * max_epochs if max_epochs else planned)
         stream, held_out = self._stream(lambda: self._batches.rows(fitted)), self._held_out_batches()
-        best, best_values, best_steps, misses = np.inf, self._towers.values(), 0, 0
-        while self._steps < len(rates) and misses < _PATIENCE:
+        best, best_values, best_steps, gained = np.inf, self._towers.values(), 0, 0
+        while self._steps < len(rates) and self._steps - gained < _PATIENCE * max(epoch, _ROUND[0]):
             loss = self._round(stream, rates[self._steps :][: np.clip(epoch, *_ROUND)], epoch, held_out)
-            misses = 0 if loss < best * (1 - _LEAST_GAIN) else misses + 1
+            gained = self._steps if loss < best * (1 - _LEAST_GAIN) else gained
             if loss < best:
                 best, best_values, best_steps = loss, self._towers.values(), self._steps
         self._towers.assign(best_values)
