@@ -12,17 +12,20 @@ from towerline.runtime.tensorflow import tf
 from towerline.runtime.threads import overlapped
 
 _BATCH = 64
-_EPOCHS = 5
-_LEAST_STEPS = 300
+_EPOCHS = 8
+_LEAST_STEPS = 60  # In an epoch.
 _RATE = 0.008
-_AVERAGING = 0.98
 _LABELS_SHARE = 0.05
 _HELD_OUT = 10  # One user in so many.
 
 
 def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, random: np.random.Generator) -> Record:
-    """Learn from the `used` signals. Keeps the weights' running average, from when held-out users did best."""
+    """Learn from the `used` signals. Keeps the weights' average over an epoch, from when held-out users did best."""
     began = time.perf_counter()
+    useful = (lists.gain if listwise else lists.confidence).any(axis=1)
+    held_out = (lists.user % _HELD_OUT == 0) & (useful.sum() > 100)
+    fitted, checked = np.flatnonzero(useful & ~held_out), np.flatnonzero(useful & held_out)
+    steps = max(len(fitted) // _BATCH, _LEAST_STEPS)
     sample = lists[random.permutation(len(lists.user))[:1_000]]
     real = sample.signals[sample.log_share > -1].astype(np.float32)
     spread = real.std(axis=0)
@@ -52,7 +55,7 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
             value = loss(*batch)
         adam.step(tf.constant(_RATE), variables, tape.gradient(value, variables))
         for average, variable in zip(averages, variables, strict=True):
-            average.assign_add((variable - average) * (1 - _AVERAGING))
+            average.assign_add((variable - average) / steps)
         return value
 
     measure = tf.function(loss, autograph=False)
@@ -64,14 +67,10 @@ def train(ranker: Ranker, lists: Lists, used: np.ndarray, *, listwise: bool, ran
         whole = lists.signals, lists.log_share, lists.gain, lists.label, lists.confidence
         return [tf.constant(each[which]) for each in whole]
 
-    useful = (lists.gain if listwise else lists.confidence).any(axis=1)
-    held_out = (lists.user % _HELD_OUT == 0) & (useful.sum() > 100)
-    fitted, checked = np.flatnonzero(useful & ~held_out), np.flatnonzero(useful & held_out)
     record = Record()
     if not len(fitted):
         return record
     checks = batches(checked, -(-len(checked) // _BATCH))
-    steps = max(len(fitted) // _BATCH, _LEAST_STEPS // _EPOCHS)
     best, best_values = np.inf, ranker.parameters.values()
     for epoch in range(1, _EPOCHS + 1):
         losses = [*overlapped(lambda batch: step(*batch), map(columns, batches(fitted, steps)))]
@@ -103,7 +102,7 @@ def reliance(ranker: Ranker, lists: Lists, random: np.random.Generator) -> dict[
 
 def _weight_decay(lists: int) -> float:
     """It spares the plain linear weights, so that with few lists the ranker is little more than those."""
-    return float(np.clip(2 * (3_000 / lists) ** 2, 0.05, 3))
+    return float(np.clip(2 * (3_000 / lists) ** 3, 0.05, 3))
 
 
 def _assign(variables: list[tf.Variable], values: list) -> None:
