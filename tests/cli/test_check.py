@@ -92,3 +92,10 @@ def test_each_example_reads_its_layout(example, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
     assert json.loads(check("--config", example, "--data-dir", tmp_path, "--json").stdout)["events_by_kind"] == kinds
+
+
+def test_columns_that_are_not_read_are_named(log, tmp_path):
+    (tmp_path / "items.csv").write_text("item_id,Product name,categories\na,Tea,drinks\n")
+    output = check("--events", log, "--items", tmp_path / "items.csv").output
+    assert "Columns of items that are not read: 'Product name'. See data.items.columns" in output
+    assert "Columns of events" not in output

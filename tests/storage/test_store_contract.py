@@ -90,14 +90,14 @@ def test_the_stamp_changes_with_contents_of_the_same_size(store):
     assert store.list("key") != before
 
 
-def test_folders_go_up_and_come_down_and_are_deleted_alone(store, tmp_path):
+def test_files_go_up_and_come_down_and_a_folder_is_deleted_alone(store, tmp_path):
     files = {"top": b"", "deep/er/file": bytes(range(256)) * 100}
     for name, data in files.items():
         (tmp_path / "up" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "up" / name).write_bytes(data)
-    store.upload(tmp_path / "up", "releases/1")
+        store.upload_file(tmp_path / "up" / name, f"releases/1/{name}")
+        store.download_file(f"releases/1/{name}", tmp_path / "down" / name)
     store.write("releases/10/top", b"other")
-    store.download("releases/1", tmp_path / "down")
     assert {name: (tmp_path / "down" / name).read_bytes() for name in files} == files
     store.delete_under("releases/1")
     assert keys(store.list()) == ["releases/10/top"]

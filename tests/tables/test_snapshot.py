@@ -172,3 +172,13 @@ def test_a_log_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setitem(limits.ROWS, "events", 1)
     with pytest.raises(InputError, match=r"limit is 1 rows of events.*data\.lookback"):
         read(events=ONE + "u,a,view,2024-03-02\n")
+
+
+def test_parquet_past_the_limit_is_refused_unread_unless_the_cut_spares_it(read, monkeypatch):
+    monkeypatch.setitem(limits.ROWS, "events", 1)
+    times = pa.table({"timestamp": [datetime(2024, 3, day, tzinfo=UTC) for day in (1, 20)]})
+    with pytest.raises(InputError, match="limit is 1 rows"):
+        read(events=times)  # Reading it would have missed the other columns.
+    log = pa.table({"user_id": ["u"] * 2, "item_id": ["a"] * 2, "event": ["view"] * 2, "timestamp": times["timestamp"]})
+    assert read(events=log, lookback="20D").summary.events == 1
+    assert read(events=log, as_of=datetime(2024, 3, 10, tzinfo=UTC)).summary.events == 1

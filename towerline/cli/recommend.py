@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from towerline.cli.options import Command, root_option
+from towerline.orchestration.console import printable
 
 if TYPE_CHECKING:
     from towerline.serving.answers import Items
@@ -144,16 +145,11 @@ def _emit(recommender: "Recommender", subject: str, lists: Iterable[tuple[str, "
         tables.write(output, subject, rows)
     elif sys.stdout.isatty():
         for owner, item_id, rank, score in rows:
-            click.echo(f"{_printable(owner)}  {rank:3}  {score:8.3f}  {_named(recommender, item_id)}")
+            click.echo(f"{printable(owner)}  {rank:3}  {score:8.3f}  {_named(recommender, item_id)}")
     else:
         tables.write_csv(sys.stdout, subject, rows)
 
 
 def _named(recommender: "Recommender", item_id: str) -> str:
     [item] = recommender.release.describe([item_id])
-    return _printable(f"{item_id}  {item.title or ''}".rstrip())
-
-
-def _printable(text: str) -> str:
-    """Control characters in a title would be commands to the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return printable(f"{item_id}  {item.title or ''}".rstrip())

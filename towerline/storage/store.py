@@ -93,16 +93,6 @@ class Store(ABC):
         """Write only if the key is free, and say whether that happened."""
         return self.swap(key, data, None)
 
-    def upload(self, folder: Path, prefix: str) -> None:
-        """Store every file below `folder` under `prefix/`."""
-        files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-        in_parallel(lambda path: self.upload_file(path, f"{prefix}/{path.relative_to(folder).as_posix()}"), files)
-
-    def download(self, prefix: str, folder: Path) -> None:
-        """Copy every object under `prefix/` into `folder`."""
-        keys = [entry.key for entry in self.list(f"{prefix}/") if not entry.key.endswith("/")]
-        in_parallel(lambda key: self.download_file(key, folder / checked(key.removeprefix(f"{prefix}/"))), keys)
-
     def delete_under(self, prefix: str) -> None:
         """Remove every object under `prefix/`."""
         in_parallel(self.delete, [entry.key for entry in self.list(f"{prefix}/")])

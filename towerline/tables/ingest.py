@@ -12,7 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from towerline.errors import InputError
-from towerline.tables import files, mapping, profile, refusals, snapshot
+from towerline.tables import files, limits, mapping, profile, refusals, snapshot
 from towerline.tables.config import DataConfig, EventsConfig, TableConfig
 from towerline.tables.contracts import contract
 from towerline.tables.staging import Stage
@@ -88,10 +88,15 @@ def _load(stage: Stage, table: TableConfig, config: DataConfig) -> None:
     paths = files.find(table.path)
     if name == "events" and config.items.path:
         table = table.model_copy(update={"columns": table.columns | {"title": None}})
+    if isinstance(table, EventsConfig) and not (table.keep or table.exclude or "ignore" in table.names.values()):
+        # Loading a log up to its limit takes minutes, so first ask the files that can tell.
+        limits.require_rows_within(name, sum(stage.rows_announced(path, table) for path in paths), table.path)
     had_columns = [stage.load(path, table) for path in paths]
     if not any(had_columns):
         raise InputError(f"{table.path} is empty. Export it again, or leave the {name} table out.")
     refusals.require_usable(stage, config.max_unusable_share)
+    if stage.unread:
+        _progress.info(f"Columns of {name} that are not read: {mapping.listed(stage.unread)}. See data.{name}.columns")
     if stage.later:
         _progress.info(
             f"{stage.later:,} rows of {name} are at or after {stage.as_of:%Y-%m-%d %H:%M:%S} UTC and are not used"

@@ -1,6 +1,8 @@
 """Matching a file's columns and event names to the contract's."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 
 from towerline.errors import InputError
@@ -43,8 +45,12 @@ def require(path: Path, found: list[str], wanted: str, fix: str) -> str:
     """The file's own spelling of a column that it must have."""
     if match := _match(path, found, wanted):
         return match
-    shown = ", ".join(repr(name[:40]) for name in found[:30])
-    raise InputError(f"{path} has no column {wanted!r}. Its columns are {shown}. {fix}.")
+    raise InputError(f"{path} has no column {wanted!r}. Its columns are {listed(found)}. {fix}.")
+
+
+def listed(columns: Iterable[str]) -> str:
+    """A file's column names, for a message."""
+    return ", ".join(repr(name[:40]) for name in islice(columns, 30))
 
 
 def kind(text: str, config: EventsConfig) -> str:

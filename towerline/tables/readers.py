@@ -3,7 +3,7 @@
 import csv
 import glob
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -51,17 +51,31 @@ class Parquet:
             schema = pa.schema([field.with_type(_widened(field.type)) for field in table.schema])
             yield Batch(table.cast(schema), starts[group] + read - read_before[group])
 
+    def rows_surely_before(self, end: datetime) -> int:
+        """How many rows the file's own statistics put between `since` and `end`."""
+        spans = {group: span for group in range(self._file.num_row_groups) if (span := self._span(group))}
+        return sum(
+            self._file.metadata.row_group(group).num_rows
+            for group, (oldest, newest) in spans.items()
+            if newest < end and (self._since is None or oldest >= self._since)
+        )
+
     def _too_old(self, group: int) -> bool:
-        if self._since is None or self._dated_by is None:
-            return False
+        span = self._span(group) if self._since else None
+        return bool(self._since and span and span[1] < self._since)
+
+    def _span(self, group: int) -> tuple[datetime, datetime] | None:
+        """Times that the row group lies between, if its statistics tell."""
         metadata = self._file.metadata.row_group(group)
         for column in map(metadata.column, range(metadata.num_columns)):
             known = column.statistics
-            if plain(column.path_in_schema) == plain(self._dated_by) and known and known.null_count == 0:
-                newest = known.max
-                if isinstance(newest, datetime):
-                    return newest.replace(tzinfo=newest.tzinfo or UTC) < self._since - _ZONE_MARGIN
-        return False
+            dates_the_rows = self._dated_by and plain(column.path_in_schema) == plain(self._dated_by)
+            if dates_the_rows and known and known.null_count == 0:
+                with suppress(OverflowError):  # Reading the rows sets such times aside.
+                    if isinstance(known.max, datetime):
+                        oldest, newest = (time.replace(tzinfo=time.tzinfo or UTC) for time in (known.min, known.max))
+                        return oldest - _ZONE_MARGIN, newest + _ZONE_MARGIN
+        return None
 
 
 def _widened(found: pa.DataType) -> pa.DataType:

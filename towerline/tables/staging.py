@@ -8,10 +8,10 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from towerline.errors import InputError
 from towerline.tables import limits, mapping, readers, values
 from towerline.tables.config import EventsConfig, RowRule, TableConfig, UsersConfig
 from towerline.tables.contracts import Column, Contract
+from towerline.tables.files import PARQUET, ending
 from towerline.tables.source import BATCH_ROWS, Batch
 from towerline.tables.values import literal
 
@@ -36,6 +36,8 @@ class Stage:
     """Rows at or after `as_of`. No artifact may hold this number."""
     dropped: Counter[str] = field(default_factory=Counter)
     """Rows left out on purpose, by reason."""
+    unread: dict[str, None] = field(default_factory=dict)
+    """The files' columns that nothing uses, in order."""
 
     def __post_init__(self) -> None:
         name = self.contract.name
@@ -56,6 +58,7 @@ class Stage:
                 for name in [*(rule.column for rule in [*config.keep, *config.exclude]), *attributes]
             }
             read = list(dict.fromkeys([*mapped.values(), *others.values()]))
+            self.unread |= dict.fromkeys(name for name in source.columns if name.strip() and name not in read)
             for batch in source.batches(read, BATCH_ROWS[self.contract.name]):
                 self._set_aside(batch)
                 if batch.table.num_rows:
@@ -69,6 +72,14 @@ class Stage:
                     )
                     self._insert(table.append_column("place", pa.array(self._first_place + batch.rows)), query)
         return True
+
+    def rows_announced(self, path: Path, config: TableConfig) -> int:
+        """How many rows in the time that is read a file owns up to, without being read. Only Parquet does."""
+        if ending(path) not in PARQUET:
+            return 0
+        with readers.opened(path, config, self.contract, self.since) as source:
+            assert isinstance(source, readers.Parquet)
+            return source.rows_surely_before(self.as_of)
 
     def where(self, place: int) -> str:
         """A row's file and number, for a message."""
@@ -97,11 +108,7 @@ class Stage:
         run(f"CREATE OR REPLACE TEMP TABLE judged AS {query}")
         counts = dict(run("SELECT reason, count(*) FROM judged GROUP BY reason").fetchall())
         self.kept += counts.pop(None, 0)
-        if self.kept > limits.ROWS[name]:
-            fix = (
-                "Set data.lookback to read less of the log" if name == "events" else f"Narrow it with data.{name}.keep"
-            )
-            raise InputError(f"{self.files[-1]}: the limit is {limits.ROWS[name]:,} rows of {name}. {fix}.")
+        limits.require_rows_within(name, self.kept, self.files[-1])
         self.later += counts.pop(_FUTURE, 0)
         self.dropped.update({reason: rows for reason, rows in counts.items() if reason in _ON_PURPOSE})
         run(f"INSERT INTO {name} BY NAME SELECT * EXCLUDE (reason, content) FROM judged WHERE reason IS NULL")
