@@ -35,7 +35,6 @@ def measure(
     found = {"recall": recall(), "without ranker": ndcg("retrieval")}
     asked = {"feed": ndcg(), "as anonymous": ndcg(who=users * 0), "trending": ndcg("trending")}
     found |= {f"new users, {name}": values[new] for name, values in asked.items()}
-    found |= {f"all users, {name}": asked[name] for name in ("as anonymous", "trending")}
     for source in SOURCES:
         model.use_sources(tuple(SOURCES.keys() - {source}))
         found |= {f"without source {source}": ndcg(), f"recall without source {source}": recall()}

@@ -1,6 +1,7 @@
 """The tower fit beside plain TFRS and RecTools' SASRec, one after another on the `next-item` case.
 
 Each time runs from tables in memory to fitted weights, compilation included. DATA is as for quality.py.
+TFRS gains from the memory allocator that Towerline turns on. TF_CPU_ALLOCATOR_USE_BFC=false times both without it.
 """
 
 import subprocess
@@ -71,7 +72,7 @@ def towerline(case: cases.Case, folder: Path, epochs: int) -> None:
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--epochs", default=4, show_default=True, help="Towerline's.")
+@click.option("--epochs", default=3, show_default=True, help="Towerline's.")
 @click.option("--rectools-python", help="A Python that has rectools[torch]. Without it, SASRec is left out.")
 def main(data: Path, epochs: int, rectools_python: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
