@@ -48,7 +48,7 @@ class Cases:
         return {"user_id": self.users[n % 10_000], "at": self.at, **fields}
 
     def some(self, n: int, count: int) -> list[str]:
-        return self.items[n % 9_000 :][:count]
+        return self.items[n % 9_000 : n % 9_000 + count]
 
     def calls(self) -> dict[str, tuple[str, Body]]:
         """By label: the Python method, whose name is also the route's, and its fields."""
@@ -75,7 +75,7 @@ def report(label: str, seconds: list[float], rate: float) -> None:
 
 
 def measure(label: str, call: Callable[[int], object], calls: int, limit: float, each: int = 1) -> None:
-    for n in range(3):
+    for n in range(3 if each < 1_000 else 1):
         call(n)
     seconds: list[float] = []
     deadline = time.perf_counter() + limit
@@ -89,7 +89,8 @@ def in_process(recommender: Recommender, folder: Path, cases: Cases, calls: int,
     import tensorflow_recommenders as tfrs
 
     def users(n: int, count: int) -> list[str]:
-        return cases.users[n * count % 6_000 :][:count]
+        first = n * count % 2_000
+        return cases.users[first : first + count]
 
     def tower(ids: list[str]) -> np.ndarray:
         return recommender.release.call("user_vector", {"user_id": np.array(ids, object)})["feed"]
@@ -97,7 +98,7 @@ def in_process(recommender: Recommender, folder: Path, cases: Cases, calls: int,
     for label, (method, body) in cases.calls().items():
         measure(f"Python: {label}", lambda n, m=method, b=body: getattr(recommender, m)(**b(n)), calls, limit)
     each = recommender.recommend_each
-    measure("Python: feeds in batch (users)", lambda n: list(each(users(n, 4_000), at=cases.at)), calls, limit, 4_000)
+    measure("Python: feeds in batch (users)", lambda n: list(each(users(n, 8_000), at=cases.at)), calls, limit, 8_000)
     measure("Graph: user tower alone", lambda n: tower(users(n, 1)), calls, limit)
     # TFRS is given ready user vectors, and neither filters nor ranks: this is the floor for exact retrieval.
     index = tf.function(

@@ -14,6 +14,8 @@ from towerline.inputs import Inputs
 # Google's clients must never look for credentials beyond this machine.
 os.environ |= {"NO_GCE_CHECK": "true", "GCE_METADATA_HOST": "127.0.0.1:9", "GCE_METADATA_IP": "127.0.0.1:9"}
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Sums depend on the number of threads, which would otherwise depend on whether a worker first serves or first fits.
+os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from towerline.graph.taste import Taste, sketches
-from towerline.graph.tensors import LOWEST, Values, best, best_of_many, distinct, pick, real
+from towerline.graph.tensors import LOWEST, RUN, Values, best, best_of_many, distinct, in_whole_runs, pick, real
 from towerline.runtime.tensorflow import tf
 
 FROM_TOWERS = 100
@@ -62,14 +62,19 @@ def candidates(search: Search, used: tf.Tensor) -> tf.Tensor:
 
 def searchable(vectors: np.ndarray) -> dict[str, np.ndarray]:
     """The items' vectors as `products` reads them. A pass over all of them is a third quicker by columns."""
-    return {"vector": vectors, "columns": np.ascontiguousarray(vectors.T)}
+    return {"vector": vectors, "columns": np.ascontiguousarray(np.pad(vectors, ((0, -len(vectors) % RUN), (0, 0))).T)}
 
 
 def products(query: tf.Tensor, items: Values, chosen: tf.Tensor | None) -> tf.Tensor:
-    """Each query's dot product with its row of `chosen`, or with every item."""
+    """Each query's dot product with its row of `chosen`, or with every item, in whole runs."""
     if chosen is None:
         return query @ items.columns
     return tf.linalg.matvec(tf.gather(items.vector, chosen), query)
+
+
+def of_items(values: tf.Tensor, chosen: tf.Tensor | None) -> tf.Tensor:
+    """From a value for each item, those that go with `products`."""
+    return in_whole_runs(values[None]) if chosen is None else tf.gather(values, chosen)
 
 
 def nearest(
@@ -81,11 +86,11 @@ def nearest(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The k best eligible items and their scores: from the shortlist if every row has `needed` in it, else from all.
 
-    `score` takes items [users, n], or None for the whole catalogue.
+    `score` takes items [users, n], or None for the whole catalogue in whole runs.
     """
     usable = distinct(tf.where(pick(eligible, shortlist), shortlist, 0))
     return tf.cond(
         tf.reduce_all(tf.reduce_sum(tf.sign(usable), 1) >= needed),
         lambda: best(tf.where(usable > 0, score(usable), LOWEST), k, usable),
-        lambda: best_of_many(tf.where(eligible, score(None), LOWEST), k),
+        lambda: best_of_many(tf.where(in_whole_runs(eligible, False), score(None), LOWEST), k),
     )

@@ -146,12 +146,12 @@ class Recommender:
         def score(chosen: tf.Tensor | None) -> tf.Tensor:
             scores = candidates.products(vector, items, chosen)
             if (self.catalogue.preference != 1).any():
-                scores += self.preferred(tf.range(len(self.vectors))[None] if chosen is None else chosen, context)
+                scores += self.preferred(candidates.of_items(tf.range(len(self.vectors)), chosen), context)
             if self.towers:
                 return scores
             # Content alone cannot order the catalogue for someone of whom nothing is known.
             trending = 0.02 * state.item_signals[:, self._item_signals.index("trending/1")]
-            return scores + (trending if chosen is None else tf.gather(trending, chosen))
+            return scores + candidates.of_items(trending, chosen)
 
         return candidates.nearest(score, eligible, shortlist, tf.maximum(depth, candidates.FROM_TOWERS), depth)
 

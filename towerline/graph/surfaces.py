@@ -112,7 +112,7 @@ class Surfaces:
 
         def score(chosen: tf.Tensor | None) -> tf.Tensor:
             dot = candidates.products(tf.gather(items.vector, item), items, chosen)
-            length = lengths if chosen is None else tf.gather(lengths, chosen)
+            length = candidates.of_items(lengths, chosen)
             distance = tf.sqrt(tf.nn.relu(own**2 + length**2 - 2 * dot))
             cosine = tf.math.divide_no_nan(dot, own * length)
             return tf.where(metric == "dot", dot, tf.where(metric == "euclidean", -distance, cosine))

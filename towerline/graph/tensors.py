@@ -8,7 +8,7 @@ import numpy as np
 from towerline.runtime.tensorflow import tf
 
 LOWEST = -1e30
-_RUN = 32
+RUN = 32  # Columns that `best_of_many` takes together.
 
 
 class Ranking(NamedTuple):
@@ -88,13 +88,18 @@ def best(scores: tf.Tensor, k: tf.Tensor | int, items: tf.Tensor | None = None) 
     return tf.where(top.values > LOWEST, chosen, 0), top.values
 
 
+def in_whole_runs(rows: tf.Tensor, padding: float | bool = 0) -> tf.Tensor:
+    """Rows that are padded to a multiple of RUN. It copies nothing where they are that wide already."""
+    return tf.pad(rows, [[0, 0], [0, -tf.shape(rows)[1] % RUN]], constant_values=padding)
+
+
 def best_of_many(scores: tf.Tensor, k: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """As `best`, ties included, in half the time on a large catalogue: the k best lie in the k best runs of columns."""
-    rows, width = tf.unstack(tf.shape(scores))
-    runs = tf.reshape(tf.pad(scores, [[0, 0], [0, -width % _RUN]], constant_values=LOWEST), [rows, -1, _RUN])
+    rows = tf.shape(scores)[0]
+    runs = tf.reshape(in_whole_runs(scores, LOWEST), [rows, -1, RUN])
     tops = tf.reduce_max(runs, -1)
     chosen = tf.sort(tf.math.top_k(tops, tf.minimum(k, tf.shape(tops)[1]), sorted=False).indices)
-    items = tf.reshape(chosen[..., None] * _RUN + tf.range(_RUN), [rows, -1])
+    items = tf.reshape(chosen[..., None] * RUN + tf.range(RUN), [rows, -1])
     return best(tf.reshape(pick(runs, chosen), [rows, -1]), k, items)
 
 
