@@ -11,7 +11,6 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
@@ -19,6 +18,7 @@ from typing import NamedTuple, TypeVar
 
 from towerline.feedback.batch import SETTLING, Batch, stamp
 from towerline.feedback.watermark import BEGINNING, Watermark
+from towerline.runtime.threads import overlapped
 from towerline.storage.store import MissingError, Store, in_parallel
 
 T = TypeVar("T")
@@ -57,13 +57,11 @@ def listing(store: Store, since: datetime = BEGINNING) -> list[File]:
 def read(store: Store, files: Sequence[File]) -> Iterator[tuple[Batch, list[bytes]]]:
     """Each batch in the files once, with its lines. Raises MissingError if a file was packed since its listing."""
     done: set[str] = set()
-    with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        for start in range(0, len(files), _READS_AT_ONCE):
-            for data in pool.map(lambda file: _contents(store, file), files[start : start + _READS_AT_ONCE]):
-                for name, lines in groupby(data.splitlines(keepends=True), _batch_name):
-                    if name not in done:
-                        done.add(name)
-                        yield Batch.named(name), list(lines)
+    for data in overlapped(lambda file: _contents(store, file), files, _READS_AT_ONCE):
+        for name, lines in groupby(data.splitlines(keepends=True), _batch_name):
+            if name not in done:
+                done.add(name)
+                yield Batch.named(name), list(lines)
 
 
 def despite_packing(action: Callable[[], T]) -> T:

@@ -15,7 +15,6 @@ from towerline.graph.recommender import Person, Recommender
 from towerline.graph.signatures import CALLS_AT_ONCE, rows_at_once
 from towerline.graph.tensors import distinct, matches, pick
 from towerline.inputs import Inputs
-from towerline.ranking.model import FIXED
 from towerline.runtime.tensorflow import tf
 from towerline.runtime.threads import overlapped
 from towerline.state.build import State
@@ -62,7 +61,7 @@ class Replay:
         """[users, k], padded with 0. `scorer` is "feed", "next", "random", or one of the ranker's fixed scorers."""
         if scorer == "random":
             return self._at_random(users, k)
-        with self._fixed(scorer) if scorer in FIXED else contextlib.nullcontext():
+        with contextlib.nullcontext() if scorer in ("feed", "next") else self._fixed(scorer):
             (found,) = self._in_batches(self._lists, users, history, k, int(scorer == "next"))
         return np.pad(found, ((0, 0), (0, k - found.shape[1])))
 

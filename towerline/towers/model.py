@@ -17,6 +17,7 @@ from towerline.towers.presets import Preset
 
 STEPS = 128  # Of a history, in one row.
 _ITEMS_AT_ONCE = 16_384
+_DISLIKED = "next/disliked"
 
 
 class Towers:
@@ -40,7 +41,7 @@ class Towers:
         self._blocks = [sequence.block(p, f"block{n}", width) for n in range(preset.blocks)]
         if self._blocks:
             self._next = p.dense("next", width, width, gain=0.5)
-            self._disliked = p.new("next/disliked", np.zeros(width))
+            self._disliked = p.new(_DISLIKED, np.zeros(width))
             self._feed = p.mlp("feed", (width, 2 * width, width), last_gain=0.5)
             self._later = p.normal("feed/later", (width,), 0.3)
         # What everyone's `feed` has in common. It tells the ranker which part of a score is mere popularity.
@@ -123,8 +124,10 @@ class Towers:
         design = json.loads((weights / name / "design.json").read_bytes())
         preset = {key: tuple(value) if isinstance(value, list) else value for key, value in design["preset"].items()}
         towers = cls(Preset(**preset), Transform(weights / "transform"), design["text_width"])  # type: ignore[arg-type]
-        # Variables that were added since these were saved start at zero, where they have no effect.
-        towers.assign(towers.values() | dict(np.load(weights / name / "variables.npz")))
+        # Towers that never learned from dislikes have no offset for them. Any other missing variable is damage.
+        towers.assign(
+            {_DISLIKED: np.zeros(towers.preset.width, np.float32), **np.load(weights / name / "variables.npz")}
+        )
         return towers
 
 
